@@ -1,0 +1,107 @@
+"""What is known of a tensor, and the partial data that it is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from enum import Enum
+from typing import Any, Final, NamedTuple, TypeAlias
+
+from shapewright.sizes import Size
+
+
+class Unknown(Enum):
+    """Any value at all. Unlike a symbol, two of these need not be equal."""
+
+    UNKNOWN = "?"
+    __hash__ = object.__hash__
+
+    def __repr__(self) -> str:
+        return "?"
+
+
+UNKNOWN: Final = Unknown.UNKNOWN
+
+Axis: TypeAlias = Size | Unknown
+
+
+class Open(NamedTuple):
+    """A list of unknown length that starts with `head` and ends with `tail`.
+
+    The two ends are independent views, so they overlap in a list that is short enough.
+    A list of known length is a plain tuple, never an `Open`.
+    """
+
+    head: tuple[Any, ...] = ()
+    tail: tuple[Any, ...] = ()
+    length: Axis = UNKNOWN
+
+
+ANY_LIST: Final = Open()
+
+Items: TypeAlias = tuple[Any, ...] | Open
+Shape: TypeAlias = tuple[Axis, ...] | Open
+
+
+class Fact(NamedTuple):
+    """What is known of one tensor.
+
+    `value` lists the elements in row-major order, each a number, a string, a size, a condition
+    or unknown; it is None when nothing is known of them. `contents` is what a handle or a
+    variant holds.
+    """
+
+    dtype: str | Unknown = UNKNOWN
+    shape: Shape = ANY_LIST
+    value: Items | None = None
+    contents: Any = UNKNOWN
+
+
+ANY_TENSOR: Final = Fact()
+DEAD: Final = Fact("dead")
+"""A tensor that no run computes. Compare with `is`."""
+
+
+class Record(Mapping[str, Any]):
+    """An immutable, hashable mapping from names: a node's attributes, or a variant's payload."""
+
+    __slots__ = ("_hash", "fields")
+
+    def __init__(self, fields: Mapping[str, Any] | None = None) -> None:
+        self.fields: Final = dict(fields or {})
+        self._hash = hash(frozenset(self.fields.items()))
+
+    def __getitem__(self, name: str) -> Any:
+        return self.fields[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.fields)
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Record and self.fields == other.fields
+
+    def __repr__(self) -> str:
+        return f"Record({self.fields!r})"
+
+
+class Cell(NamedTuple):
+    """Shared state behind a handle. It holds the relaxation of `initial` and of all its writers.
+
+    `initial` is a list of facts, or DEAD if nothing is declared. A `lasting` cell outlives a run,
+    so a write to it drops symbols and values.
+    """
+
+    key: Hashable
+    initial: Any
+    lasting: bool
+
+
+class Cells(NamedTuple):
+    """The cells that a handle may point to: several where branches pick different handles."""
+
+    members: tuple[Cell, ...]

@@ -1,0 +1,27 @@
+"""Nodes, functions and attributes. Knows no framework."""
+
+from shapewright.graph.model import (
+    CONSTANT,
+    INPUT,
+    NO_ATTRS,
+    AttrRef,
+    FunctionRef,
+    Graph,
+    Model,
+    Node,
+    Port,
+    Ref,
+)
+
+__all__ = [
+    "CONSTANT",
+    "INPUT",
+    "NO_ATTRS",
+    "AttrRef",
+    "FunctionRef",
+    "Graph",
+    "Model",
+    "Node",
+    "Port",
+    "Ref",
+]

@@ -1,0 +1,94 @@
+"""Nodes, functions and whole models, in no framework's terms."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple, TypeAlias
+
+from shapewright.facts import Fact, Record
+
+INPUT: Final = "<input>"
+"""The op of a graph's declared input or a function's parameter. Its attribute `fact` says what
+is declared."""
+
+CONSTANT: Final = "<constant>"
+"""The op of a stored tensor that the file does not present as a node. Its attribute is `fact`."""
+
+NO_ATTRS: Final = Record()
+
+Port: TypeAlias = int | tuple[str, int]
+"""An output's position, or the name of one of the op's outputs and a position within that."""
+
+Ref: TypeAlias = tuple[str, Port]
+"""A tensor: the name of the node that computes it, and the port."""
+
+
+class AttrRef(NamedTuple):
+    """An attribute that takes its value from an attribute of the enclosing function's caller."""
+
+    name: str
+
+
+class FunctionRef(NamedTuple):
+    """An attribute that names a function of the model, and the attributes to call it with."""
+
+    name: str
+    attrs: Record = NO_ATTRS
+
+
+class Node(NamedTuple):
+    """One use of an op.
+
+    An attribute is an int, float, bool or str (a dtype is its name), a tuple of attributes, a
+    shape, a `Fact`, a `FunctionRef` or an `AttrRef`.
+    """
+
+    name: str
+    op: str
+    """Qualified by its domain outside the default one: `com.microsoft.Attention`."""
+    inputs: tuple[Ref | None, ...] = ()
+    """None stands for an optional input that is left out."""
+    attrs: Record = NO_ATTRS
+    controls: tuple[str, ...] = ()
+    """The nodes that must run first."""
+    version: int | None = None
+    """The opset of the op's domain, or the graph's producer version. None means the latest."""
+    outputs: tuple[str, ...] | None = None
+    """The tensors' names, "" for one left out. With None they are `name:0`, `name:1` and so on."""
+    captures: tuple[Ref, ...] = ()
+    """Outer tensors that the node's subgraphs use. Each takes them all as its last parameters."""
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Nodes by name, in any order: a model's main graph, or the body of a function."""
+
+    nodes: Mapping[str, Node]
+    name: str = ""
+    """The function's name; "" for the main graph."""
+    parameters: tuple[str, ...] = ()
+    """The INPUT nodes that take a call's arguments."""
+    returns: tuple[Ref, ...] = ()
+    """A function's results, or the outputs that the file declares for the main graph."""
+    return_names: tuple[str, ...] = ()
+    """What ports of a call by op name are called, where the format names them."""
+    effects: tuple[str, ...] = ()
+    """Nodes of a function that run although no result needs them."""
+    defaults: Record = NO_ATTRS
+    """A function's default attributes."""
+    annotations: Mapping[Ref, Fact] = field(default_factory=dict)
+    """What the file claims of its tensors, which may be stale."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A graph with the functions that it can call."""
+
+    dialect: str
+    graph: Graph
+    functions: Mapping[str, Graph] = field(default_factory=dict)
+    aliases: Mapping[str, Ref] = field(default_factory=dict)
+    """More names for tensors of the main graph, such as the keys of a signature."""
+    source: str = "the model"
+    """How messages name the model: its path, if it has one."""

@@ -1,0 +1,3 @@
+"""Symbolic integers, their bounds, and conditions on them."""
+
+Size = int

@@ -1,0 +1,1 @@
+"""The shipped rule library, as package data."""
