@@ -1,0 +1,5 @@
+"""TensorFlow and ONNX files, to and from graphs. The only layer that knows protobuf."""
+
+from shapewright.formats.reading import read_bytes, read_model
+
+__all__ = ["read_bytes", "read_model"]

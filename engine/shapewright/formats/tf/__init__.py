@@ -1,0 +1,1 @@
+"""GraphDefs, MetaGraphs and SavedModels."""
