@@ -1,3 +1,58 @@
-"""Symbolic integers, their bounds, and conditions on them."""
+"""Symbolic integers, their bounds, and conditions on them. specs/sizes.md states the normal form."""
 
-Size = int
+# isort: off
+# `terms` loads first: it imports the modules that implement its operators.
+from shapewright.sizes.terms import (
+    MAX_AXIS,
+    MAX_WEIGHT,
+    Condition,
+    Expr,
+    Size,
+    Symbol,
+    Truth,
+    bounds,
+    symbol,
+    symbols_of,
+)
+
+# isort: on
+from shapewright.sizes.choices import broadcast, broadcastable, maximum, minimum, select, truncdiv
+from shapewright.sizes.comparisons import at_least, equal
+from shapewright.sizes.division import ceildiv
+from shapewright.sizes.interning import clear_caches
+from shapewright.sizes.logic import all_of, any_of, conjuncts, negate
+from shapewright.sizes.loops import threshold
+from shapewright.sizes.printing import to_text
+from shapewright.sizes.substitution import evaluate, linear, substitute
+
+__all__ = [
+    "MAX_AXIS",
+    "MAX_WEIGHT",
+    "Condition",
+    "Expr",
+    "Size",
+    "Symbol",
+    "Truth",
+    "all_of",
+    "any_of",
+    "at_least",
+    "bounds",
+    "broadcast",
+    "broadcastable",
+    "ceildiv",
+    "clear_caches",
+    "conjuncts",
+    "equal",
+    "evaluate",
+    "linear",
+    "maximum",
+    "minimum",
+    "negate",
+    "select",
+    "substitute",
+    "symbol",
+    "symbols_of",
+    "threshold",
+    "to_text",
+    "truncdiv",
+]

@@ -1,0 +1,142 @@
+"""Sums, products and factors of sizes."""
+
+from math import gcd
+
+from shapewright.sizes.bounding import terms_interval
+from shapewright.sizes.interning import intern, interned, memoised
+from shapewright.sizes.intervals import Bound
+from shapewright.sizes.polynomials import (
+    Polynomial,
+    add_product,
+    atoms_of,
+    divide_exactly,
+    expand,
+    split,
+)
+from shapewright.sizes.terms import (
+    MAX_WEIGHT,
+    Expr,
+    Size,
+    Steps,
+    Sum,
+    Terms,
+    monomial_order,
+)
+
+
+def _with_bounds(terms: Terms, constant: int, lo: Bound, hi: Bound) -> Expr:
+    if not constant and len(terms) == 1:
+        monomial, coefficient = terms[0]
+        if len(monomial) == 1:
+            atom = monomial[0]
+            if coefficient == 1:
+                return atom
+            if isinstance(atom, Steps) and coefficient == atom.whole.step:
+                return atom.whole
+    key = (terms, constant)
+    found: Expr = interned(key) or intern(key, Sum(terms, constant, lo, hi))
+    return found
+
+
+def from_terms(terms: Terms, constant: int) -> Size:
+    """The size with these terms, which are already in order."""
+    if not terms:
+        return constant
+    known: Expr | None = interned((terms, constant))
+    if known is not None:
+        return known
+    lo, hi = terms_interval(terms)
+    if lo >= hi:
+        return int(lo) + constant
+    return _with_bounds(terms, constant, lo + constant, hi + constant)
+
+
+def collect(polynomial: Polynomial) -> Size:
+    terms = [term for term in polynomial.items() if term[0]]
+    if len(terms) > 1:
+        terms.sort(key=lambda term: monomial_order(term[0]))
+    return from_terms(tuple(terms), polynomial.get((), 0))
+
+
+@memoised
+def shift(size: Expr, offset: int) -> Expr:
+    if not offset:
+        return size
+    return _with_bounds(size.terms, size.constant + offset, size.lo + offset, size.hi + offset)
+
+
+@memoised
+def scale(size: Expr, factor: int) -> Expr:
+    """`size * factor`, for a factor other than 0."""
+    if factor == 1:
+        return size
+    terms = tuple([(monomial, coefficient * factor) for monomial, coefficient in size.terms])
+    lo, hi = (size.lo, size.hi) if factor > 0 else (size.hi, size.lo)
+    return _with_bounds(terms, size.constant * factor, lo * factor, hi * factor)
+
+
+@memoised
+def primitive(size: Expr) -> tuple[int, Expr]:
+    """`content` and `core` of `content * core + size.constant`, as a Comparison wants its size."""
+    content = gcd(*[coefficient for _, coefficient in size.terms])
+    lo, hi = size.lo - size.constant, size.hi - size.constant
+    if size.terms[0][1] < 0:
+        content, lo, hi = -content, hi, lo
+    terms = tuple([(monomial, coefficient // content) for monomial, coefficient in size.terms])
+    return content, _with_bounds(terms, 0, lo // content, hi // content)
+
+
+@memoised
+def combine(a: Expr, b: Expr, sign: int) -> Size:
+    """`a + sign * b`."""
+    if sign < 0 and a.terms == b.terms:
+        return a.constant - b.constant
+    return collect(add_product(expand(a), {(): sign}, expand(b)))
+
+
+@memoised
+def multiply(a: Expr, b: Expr) -> Size:
+    return collect(add_product({}, expand(a), expand(b)))
+
+
+def is_linear(size: Expr) -> bool:
+    return len(size.terms[-1][0]) == 1
+
+
+def replace_atom(size: Expr, atom: Expr, value: Size) -> Size:
+    """`size` with `value` for one factor `atom` of each term that has it."""
+    slope, rest = split(expand(size), atom)
+    return collect(add_product(rest, slope, expand(value)))
+
+
+@memoised
+def factorise(size: Size) -> tuple[int, tuple[Expr, ...]]:
+    """A number and sizes whose product is `size`. Products of linear factors mostly come apart."""
+    if isinstance(size, int):
+        return size, ()
+    number = gcd(size.constant, *[coefficient for _, coefficient in size.terms])
+    if size.terms[-1][1] < 0:
+        number = -number
+    if len(size.terms) == 1 and not size.constant:
+        return number, size.terms[0][0]
+    polynomial = {monomial: c // number for monomial, c in expand(size).items()}
+    if not is_linear(size) and size.weight <= MAX_WEIGHT:
+        for atom in atoms_of(size):
+            if (halves := _split_product(polynomial, atom)) is not None:
+                (m, left), (n, right) = (factorise(collect(half)) for half in halves)
+                return number * m * n, left + right
+    rest = collect(polynomial)
+    return (number * rest, ()) if isinstance(rest, int) else (number, (rest,))
+
+
+def _split_product(polynomial: Polynomial, atom: Expr) -> tuple[Polynomial, Polynomial] | None:
+    """In `(k*atom + a) * b`, the slope of `atom` is `k * b`, if neither `a` nor `b` holds it."""
+    slope, rest = split(polynomial, atom)
+    if not rest:
+        return {(atom,): 1}, slope
+    if not any(slope):
+        return None
+    content = gcd(*slope.values())
+    factor = {monomial: c // content for monomial, c in slope.items()}
+    cofactor = divide_exactly(polynomial, factor)
+    return None if cofactor is None else (cofactor, factor)

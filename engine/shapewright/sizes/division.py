@@ -1,0 +1,100 @@
+"""Floor division. A remainder has no form of its own: `x % d` is `x - d * (x // d)`."""
+
+from math import gcd, prod
+
+from shapewright.sizes.arithmetic import collect, factorise, from_terms
+from shapewright.sizes.interning import memoised
+from shapewright.sizes.intervals import quotient_interval
+from shapewright.sizes.polynomials import divide, divide_exactly, expand
+from shapewright.sizes.terms import Expr, Quotient, Size, bounds, compound
+
+
+def ceildiv(a: Size, b: Size) -> Size:
+    """`a / b`, rounded up."""
+    return (a + (b - 1)) // b if bounds(b)[0] >= 0 and _rounds(a, b) else -(-a // b)
+
+
+def _rounds(a: Size, b: Size) -> bool:
+    """False where adding to `a` would hide a factor that it shares with `b`."""
+    return isinstance(b, int) or isinstance(a, int) or a.symbols.isdisjoint(b.symbols)
+
+
+@memoised
+def by_constant(size: Expr, divisor: int) -> Size:
+    if divisor <= 1:
+        if divisor == 0:
+            raise ZeroDivisionError(f"{size} is divided by zero")
+        return size if divisor == 1 else -size // -divisor
+    lo, hi = size.lo // divisor, size.hi // divisor
+    if lo == hi:
+        return int(lo)
+    whole, constant = divmod(size.constant, divisor)
+    kept = tuple([term for term in size.terms if term[1] % divisor])
+    if len(kept) < len(size.terms):
+        multiples = tuple([(m, c // divisor) for m, c in size.terms if not c % divisor])
+        return from_terms(multiples, whole) + from_terms(kept, constant) // divisor
+    common = gcd(divisor, *[coefficient for _, coefficient in kept])
+    if common > 1:
+        reduced = tuple([(monomial, coefficient // common) for monomial, coefficient in kept])
+        return from_terms(reduced, size.constant // common) // (divisor // common)
+    if (nested := lone_quotient(size)) is not None:
+        numerator, inner = nested
+        return numerator // (inner * divisor)
+    if kept[0][1] < 0:
+        return -((divisor - 1 - size) // divisor)
+    parts = (size - whole * divisor, divisor)
+    return compound(Quotient, parts, lo - whole, hi - whole) + whole
+
+
+def lone_quotient(size: Expr) -> tuple[Size, int] | None:
+    """`n` and `d` with `size == n // d`, if just one term is plus or minus a quotient by a number."""
+    found = None
+    for monomial, sign in size.terms:
+        atom = monomial[0]
+        if isinstance(atom, Quotient) and len(monomial) == 1 and sign in (1, -1):
+            numerator, divisor = atom.parts
+            if isinstance(divisor, int):
+                if found is not None:
+                    return None
+                found = atom, sign, numerator, divisor
+    if found is None:
+        return None
+    atom, sign, numerator, divisor = found
+    rest = from_terms(tuple([term for term in size.terms if term[0] != (atom,)]), size.constant)
+    return (numerator if sign > 0 else divisor - 1 - numerator) + rest * divisor, divisor
+
+
+@memoised
+def by_size(size: Size, divisor: Expr) -> Size:
+    """The divisor is not 0 wherever the result is used, so none of its factors is."""
+    quotient, remainder = divide(expand(size), expand(divisor))
+    if not remainder:
+        return collect(quotient)
+    numerator, reduced = _cancel(size, divisor)
+    if reduced is not divisor:
+        return numerator // reduced
+    if quotient and len(remainder) < len(expand(size)):
+        return collect(quotient) + collect(remainder) // divisor
+    lo, hi = quotient_interval(bounds(size), bounds(divisor))
+    if divisor.lo >= 0:
+        below, above = bounds(size - divisor)
+        lo, hi = (max(lo, 1) if below >= 0 else lo), (min(hi, 0) if above < 0 else hi)
+    return compound(Quotient, (size, divisor), lo, hi)
+
+
+def _cancel(size: Size, divisor: Expr) -> tuple[Size, Size]:
+    """The same fraction in lower terms, with the divisor's sign made canonical."""
+    numerator = expand(size)
+    number, factors = factorise(divisor)
+    kept = []
+    for factor in factors:
+        if (exact := divide_exactly(numerator, expand(factor))) is None:
+            kept.append(factor)
+        else:
+            numerator = exact
+    common = gcd(number, *numerator.values())
+    if len(kept) < len(factors):
+        return collect(numerator), prod(kept, start=number)  # type: ignore[call-overload]
+    if divisor.hi <= 0:
+        common = -common
+    return size // common, divisor // common

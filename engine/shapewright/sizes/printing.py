@@ -1,0 +1,226 @@
+"""Sizes and conditions as short Python expressions."""
+
+from collections.abc import Callable
+from enum import IntEnum
+from math import gcd, lcm
+from typing import NamedTuple
+
+from shapewright.sizes.arithmetic import collect, factorise, is_linear
+from shapewright.sizes.polynomials import atoms_of, divide_exactly, expand, split
+from shapewright.sizes.terms import (
+    Broadcast,
+    Comparison,
+    Condition,
+    Conjunction,
+    Expr,
+    Extreme,
+    Junction,
+    Minimum,
+    Monomial,
+    Quotient,
+    Select,
+    Size,
+    Steps,
+    Symbol,
+    Truth,
+)
+
+_MIRRORED = {"==": "==", "!=": "!=", ">=": "<=", "<=": ">="}
+
+
+class _Level(IntEnum):
+    """How tightly a piece of text binds."""
+
+    CONDITIONAL = 0
+    JUNCTION = 1
+    COMPARISON = 2
+    SUM = 3
+    DIVISION = 4
+    PRODUCT = 5
+    ATOM = 6
+
+
+class _Text(NamedTuple):
+    text: str
+    level: _Level
+
+    def at(self, level: _Level) -> str:
+        return self.text if self.level >= level else f"({self.text})"
+
+
+class _Piece(NamedTuple):
+    """One summand."""
+
+    coefficient: int
+    factors: list[_Text]
+
+
+def _default_name(unknown: Symbol) -> str:
+    return unknown.name if isinstance(unknown.name, str) else repr(unknown.name)
+
+
+def to_text(term: Size | Truth, name_of: Callable[[Symbol], str] = _default_name) -> str:
+    """A Python expression with the value of `term`."""
+    printer = _Printer(name_of)
+    return (printer.condition(term) if isinstance(term, Condition) else printer.size(term)).text
+
+
+def _product(coefficient: int, factors: list[_Text]) -> _Text:
+    if coefficient == 1 and len(factors) == 1:
+        return factors[0]
+    body = " * ".join(factor.at(_Level.PRODUCT) for factor in factors)
+    prefix = {1: "", -1: "-"}.get(coefficient, f"{coefficient} * ")
+    return _Text(prefix + body, _Level.PRODUCT)
+
+
+def _sum(pieces: list[_Piece], constant: int) -> _Text:
+    """Starts with something positive if it can: `5 - n`."""
+    pieces = sorted(pieces, key=lambda piece: piece.coefficient < 0)
+    if not pieces or (constant > 0 and pieces[0].coefficient < 0):
+        first, constant = _Text(str(constant), _Level.ATOM), 0
+    else:
+        first, pieces = _product(*pieces[0]), pieces[1:]
+    if not pieces and not constant:
+        return first
+    words = [first.at(_Level.SUM)]
+    for coefficient, factors in pieces:
+        words += ["+" if coefficient > 0 else "-"]
+        words += [_product(abs(coefficient), factors).at(_Level.DIVISION)]
+    if constant:
+        words += ["+" if constant > 0 else "-", str(abs(constant))]
+    return _Text(" ".join(words), _Level.SUM)
+
+
+def _remainder_in(size: Expr) -> tuple[Size, Size, Size, Size] | None:
+    """`k`, `x`, `d` and a shorter `rest` with `size == k * (x % d) + rest`."""
+    for atom in reversed(atoms_of(size) if len(size.terms) > 1 else []):
+        if not isinstance(atom, Quotient):
+            continue
+        numerator, divisor = atom.parts
+        slope, others = split(expand(size), atom)
+        if isinstance(divisor, int):
+            modulus = gcd(divisor, *slope.values())
+            numerator, divisor = numerator // (divisor // modulus), modulus
+        multiple = None if divisor == 1 else divide_exactly(slope, expand(divisor))
+        if multiple is not None:
+            factor = -collect(multiple)
+            rest = collect(others) - factor * numerator
+            if isinstance(rest, int) or len(rest.terms) < sum(map(bool, others)):
+                return factor, numerator, divisor, rest
+    return None
+
+
+class _Printer:
+    def __init__(self, name_of: Callable[[Symbol], str]) -> None:
+        self._name_of = name_of
+        self._done: dict[Expr, _Text] = {}
+
+    def size(self, size: Size) -> _Text:
+        if isinstance(size, int):
+            return _Text(str(size), _Level.ATOM)
+        if size not in self._done:
+            self._done[size] = self._shortest(size)
+        return self._done[size]
+
+    def _shortest(self, size: Expr) -> _Text:
+        if size.terms == (((size,), 1),):
+            return self._atom(size)
+        forms = [_sum(*self._pieces(size))]
+        (monomial, coefficient), *others = size.terms
+        if isinstance(atom := monomial[0], Quotient) and is_linear(size) and not others:
+            numerator, divisor = atom.parts
+            if coefficient == 1 and isinstance(divisor, int):
+                forms.append(self._divided(numerator + size.constant * divisor, "//", divisor))
+        elif not is_linear(size) and (others or size.constant):
+            number, factors = factorise(size)
+            if len(factors) > 1:
+                forms.append(_product(*self._piece(factors, number)))
+        return min(forms, key=lambda form: len(form.text))
+
+    def _pieces(self, size: Size) -> tuple[list[_Piece], int]:
+        if isinstance(size, int):
+            return [], size
+        if (found := _remainder_in(size)) is None:
+            return [self._piece(*term) for term in size.terms], size.constant
+        factor, numerator, divisor, rest = found
+        number, factors = factorise(factor)
+        piece = self._piece(factors, number)
+        piece.factors.append(self._divided(numerator, "%", divisor))
+        pieces, constant = self._pieces(rest)
+        return [*pieces, piece], constant
+
+    def _piece(self, factors: Monomial, coefficient: int) -> _Piece:
+        texts = []
+        for factor in factors:
+            if isinstance(factor, Steps):
+                share = gcd(coefficient, factor.whole.step)
+                coefficient //= share
+                texts.append(self._fraction_of(factor.whole, factor.whole.step // share))
+            else:
+                texts.append(self.size(factor))
+        return _Piece(coefficient, texts)
+
+    def _fraction_of(self, unknown: Symbol, divisor: int) -> _Text:
+        name = self._name_of(unknown)
+        if divisor == 1:
+            return _Text(name, _Level.ATOM)
+        return _Text(f"{name} // {divisor}", _Level.DIVISION)
+
+    def _divided(self, numerator: Size, sign: str, divisor: Size) -> _Text:
+        left, right = self.size(numerator).at(_Level.PRODUCT), self.size(divisor).at(_Level.ATOM)
+        return _Text(f"{left} {sign} {right}", _Level.DIVISION)
+
+    def _atom(self, atom: Expr) -> _Text:
+        if isinstance(atom, Symbol):
+            return self._fraction_of(atom, 1)
+        if isinstance(atom, Steps):
+            return self._fraction_of(atom.whole, atom.whole.step)
+        if isinstance(atom, Quotient):
+            return self._divided(atom.parts[0], "//", atom.parts[1])
+        if isinstance(atom, Select):
+            condition, chosen, other = atom.parts
+            return _conditional(self.size(chosen), self.condition(condition), self.size(other))
+        assert isinstance(atom, Extreme | Broadcast)
+        parts = [self.size(part) for part in sorted(atom.parts, key=lambda p: isinstance(p, int))]
+        if isinstance(atom, Broadcast) and atom.lo < 1:
+            text = parts.pop()
+            for part in reversed(parts):
+                stays = _Text(f"{part.at(_Level.SUM)} != 1", _Level.COMPARISON)
+                text = _conditional(part, stays, text)
+            return text
+        function = "min" if isinstance(atom, Minimum) else "max"
+        return _Text(f"{function}({', '.join(part.text for part in parts)})", _Level.ATOM)
+
+    def condition(self, condition: Condition) -> _Text:
+        if isinstance(condition, Comparison):
+            return self._comparison(condition)
+        assert isinstance(condition, Junction)
+        # Python stops at the first part that decides, so guards go before what they guard.
+        parts = sorted(condition.parts, key=lambda part: part.partial)
+        word = " and " if isinstance(condition, Conjunction) else " or "
+        texts = [self.condition(part).at(_Level.COMPARISON) for part in parts]
+        return _Text(word.join(texts), _Level.JUNCTION)
+
+    def _comparison(self, condition: Comparison) -> _Text:
+        size, limit = condition.size, condition.limit
+        relation: str = condition.relation
+        if (relation, limit) in ((">=", size.hi), ("<=", size.lo)):
+            relation = "=="
+        difference = size - limit
+        if is_linear(size) and all(isinstance(atom, Symbol | Steps) for atom in atoms_of(size)):
+            steps = ((next(iter(m[0].symbols)).step, c) for m, c in size.terms)
+            difference *= lcm(*(step // gcd(step, c) for step, c in steps))
+        pieces, constant = self._pieces(difference)
+        left = [piece for piece in pieces if piece.coefficient > 0]
+        right = [_Piece(-c, factors) for c, factors in pieces if c < 0]
+        if not left:
+            left, right, constant, relation = right, left, -constant, _MIRRORED[relation]
+        if right and (relation, constant) in ((">=", -1), ("<=", 1)):
+            relation, constant = relation[0], 0
+        sides = _sum(left, 0).at(_Level.SUM), _sum(right, -constant).at(_Level.SUM)
+        return _Text(f" {relation} ".join(sides), _Level.COMPARISON)
+
+
+def _conditional(chosen: _Text, condition: _Text, other: _Text) -> _Text:
+    text = f"{chosen.at(_Level.SUM)} if {condition.text} else {other.text}"
+    return _Text(text, _Level.CONDITIONAL)

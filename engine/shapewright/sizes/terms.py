@@ -1,0 +1,391 @@
+"""The classes of sizes and conditions. Only the rewrites create them, always in normal form.
+
+A size is a polynomial over *atoms*: symbols, quotients, extremes, broadcasts and selects.
+Every field, bounds included, follows from the normal form alone and never changes, so no
+result depends on what was computed before.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from shapewright.sizes.interning import intern, interned
+from shapewright.sizes.intervals import Bound, as_bound
+
+MAX_AXIS = 2**31 - 1
+MAX_WEIGHT = 300
+
+Monomial: TypeAlias = tuple["Expr", ...]
+Terms: TypeAlias = tuple[tuple[Monomial, int], ...]
+Relation: TypeAlias = Literal["==", "!=", ">=", "<="]
+SortKey: TypeAlias = tuple[Any, ...]
+_Compound = TypeVar("_Compound", bound="Compound")
+
+
+class Term:
+    """What sizes and conditions share.
+
+    `partial` says that the term may be undefined: it holds a broadcast, or a divisor that may be 0.
+    """
+
+    __slots__ = ("__weakref__", "_order", "partial", "symbols", "weight")
+
+    symbols: frozenset[Symbol]
+    weight: int
+    partial: bool
+    _order: SortKey | None
+
+    def _sort_key(self) -> SortKey:
+        raise NotImplementedError
+
+    def _hold(self, parts: Iterable[object]) -> None:
+        symbols: frozenset[Symbol] = frozenset()
+        weight, partial = 2, False
+        for part in parts:
+            if isinstance(part, Term):
+                symbols = symbols | part.symbols if symbols else part.symbols
+                weight += part.weight
+                partial |= part.partial
+            elif isinstance(part, int):
+                weight += part.bit_length() >> 4
+        self.symbols, self.weight, self.partial, self._order = symbols, weight, partial, None
+
+    def __repr__(self) -> str:
+        return printing.to_text(self)  # type: ignore[arg-type]
+
+
+def order_of(term: Term | int) -> SortKey:
+    """The key of the canonical order, in which lighter terms come first."""
+    if isinstance(term, int):
+        return (0, "", term)
+    key = term._order
+    if key is None:
+        key = term._order = (term.weight, type(term).__name__, *term._sort_key())
+    return key
+
+
+def monomial_order(monomial: Monomial) -> SortKey:
+    """By degree first. Multiplication keeps this order, as polynomial division needs."""
+    return (len(monomial), *map(order_of, monomial))
+
+
+class Expr(Term):
+    """An integer that depends on symbols, and lies in `lo..hi`. Equal forms are one object."""
+
+    __slots__ = ("constant", "hi", "lo", "terms")
+
+    terms: Terms
+    constant: int
+    lo: Bound
+    hi: Bound
+
+    def substitute(self, values: Mapping[Any, Size]) -> Size:
+        """This size with symbols, given as such or by name, replaced."""
+        return substitution.substitute(self, _lookup(values))
+
+    def evaluate(self, values: Mapping[Any, int]) -> int:
+        """The number that this size is, given a value for the name of each symbol."""
+        return substitution.evaluate(self, values)
+
+    def __add__(self, other: Size) -> Size:
+        if isinstance(other, int):
+            return arithmetic.shift(self, other)
+        return arithmetic.combine(self, other, 1) if isinstance(other, Expr) else NotImplemented
+
+    def __sub__(self, other: Size) -> Size:
+        if isinstance(other, int):
+            return arithmetic.shift(self, -other)
+        return arithmetic.combine(self, other, -1) if isinstance(other, Expr) else NotImplemented
+
+    def __rsub__(self, other: int) -> Size:
+        return -self + other if isinstance(other, int) else NotImplemented
+
+    def __neg__(self) -> Expr:
+        return arithmetic.scale(self, -1)
+
+    def __mul__(self, other: Size) -> Size:
+        if isinstance(other, int):
+            return arithmetic.scale(self, other) if other else 0
+        return arithmetic.multiply(self, other) if isinstance(other, Expr) else NotImplemented
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __floordiv__(self, other: Size) -> Size:
+        if isinstance(other, int):
+            return division.by_constant(self, other)
+        return division.by_size(self, other) if isinstance(other, Expr) else NotImplemented
+
+    def __rfloordiv__(self, other: int) -> Size:
+        return division.by_size(other, self) if isinstance(other, int) else NotImplemented
+
+    def __mod__(self, other: Size) -> Size:
+        return self - other * (self // other) if isinstance(other, _SIZES) else NotImplemented
+
+    def __rmod__(self, other: int) -> Size:
+        return other - self * (other // self) if isinstance(other, int) else NotImplemented
+
+    def __ge__(self, other: Size) -> Truth:
+        return comparisons.at_least(self, other) if isinstance(other, _SIZES) else NotImplemented
+
+    def __le__(self, other: Size) -> Truth:
+        return comparisons.at_least(other, self) if isinstance(other, _SIZES) else NotImplemented
+
+    def __gt__(self, other: Size) -> Truth:
+        return self >= other + 1 if isinstance(other, _SIZES) else NotImplemented
+
+    def __lt__(self, other: Size) -> Truth:
+        return self <= other - 1 if isinstance(other, _SIZES) else NotImplemented
+
+
+Size: TypeAlias = int | Expr
+_SIZES = (int, Expr)
+
+
+class Symbol(Expr):
+    """An unknown multiple of `step` in `lo..hi`. All three are part of its identity."""
+
+    __slots__ = ("name", "step")
+
+    def __init__(self, name: Hashable, lo: Bound, hi: Bound, step: int) -> None:
+        self.name, self.lo, self.hi, self.step = name, lo, hi, step
+        self.symbols = frozenset((self,))
+        self.weight, self.partial, self._order, self.constant = 1, False, None, 0
+        self.terms = (((self if step == 1 else Steps(self),), step),)
+
+    def _sort_key(self) -> SortKey:
+        named = isinstance(self.name, str)
+        return (not named, self.name if named else repr(self.name), self.lo, self.hi, self.step)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return symbol, (self.name, self.lo, self.hi, self.step)
+
+
+def symbol(name: Hashable, lo: Bound = 0, hi: Bound = MAX_AXIS, step: int = 1) -> Size:
+    """The unknown called `name`, or the number if only one multiple of `step` is in `lo..hi`."""
+    if type(lo) is not int or type(hi) is not int:
+        lo, hi = as_bound(lo), as_bound(hi)
+    if step != 1:
+        if step < 1:
+            raise ValueError(f"the step of {name!r} must be positive, not {step}")
+        lo, hi = -(-lo // step) * step, hi // step * step
+    if lo >= hi:
+        if lo > hi:
+            raise ValueError(f"no value fits the bounds of {name!r}")
+        return int(lo)
+    key = (type(name), name, lo, hi, step)
+    found: Symbol = interned(key) or intern(key, Symbol(name, lo, hi, step))
+    return found
+
+
+class Steps(Expr):
+    """`whole // whole.step`. A symbol is `step` times this atom, so divisibility is in plain view."""
+
+    __slots__ = ("whole",)
+
+    def __init__(self, whole: Symbol) -> None:
+        self.whole, self.symbols = whole, whole.symbols
+        self.lo, self.hi = whole.lo // whole.step, whole.hi // whole.step
+        self.weight, self.partial, self._order, self.constant = 1, False, None, 0
+        self.terms = (((self,), 1),)
+
+    def _sort_key(self) -> SortKey:
+        return self.whole._sort_key()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return division.by_constant, (self.whole, self.whole.step)
+
+
+class Sum(Expr):
+    """Any polynomial but a lone atom. Terms are in `monomial_order`; no coefficient is 0."""
+
+    __slots__ = ()
+
+    def __init__(self, terms: Terms, constant: int, lo: Bound, hi: Bound) -> None:
+        self.terms, self.constant, self.lo, self.hi = terms, constant, lo, hi
+        symbols = terms[0][0][0].symbols
+        weight, partial = constant.bit_length() >> 4, False
+        for monomial, coefficient in terms:
+            weight += 1 + (coefficient.bit_length() >> 4)
+            for atom in monomial:
+                weight += atom.weight
+                partial |= atom.partial
+                if atom.symbols is not symbols:
+                    symbols |= atom.symbols
+        self.symbols, self.weight, self.partial, self._order = symbols, weight, partial, None
+
+    def _sort_key(self) -> SortKey:
+        return (tuple((monomial_order(m), c) for m, c in self.terms), self.constant)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return arithmetic.from_terms, (self.terms, self.constant)
+
+
+class Compound(Expr):
+    """An atom made of other terms."""
+
+    __slots__ = ("parts",)
+
+    parts: tuple[Any, ...]
+
+    def __init__(self, parts: tuple[Any, ...], lo: Bound, hi: Bound) -> None:
+        self.parts, self.lo, self.hi = parts, lo, hi
+        self.terms, self.constant = (((self,), 1),), 0
+        self._hold(parts)
+
+    def _sort_key(self) -> SortKey:
+        return tuple(map(order_of, self.parts))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return compound, (type(self), self.parts, self.lo, self.hi)
+
+
+def compound(kind: type[_Compound], parts: tuple[Any, ...], lo: Bound, hi: Bound) -> Size:
+    if lo >= hi:
+        return int(lo)
+    found: _Compound = interned((kind, parts)) or intern((kind, parts), kind(parts, lo, hi))
+    return found
+
+
+class Quotient(Compound):
+    """`parts[0] // parts[1]`. A constant divisor is at least 2."""
+
+    __slots__ = ()
+    parts: tuple[Size, Size]
+
+    def __init__(self, parts: tuple[Size, Size], lo: Bound, hi: Bound) -> None:
+        super().__init__(parts, lo, hi)
+        divisor = parts[1]
+        self.partial |= isinstance(divisor, Expr) and divisor.lo <= 0 <= divisor.hi
+
+
+class Extreme(Compound):
+    """The least or greatest of `parts`, none of which is known to make another needless."""
+
+    __slots__ = ()
+    parts: tuple[Size, ...]
+
+
+class Minimum(Extreme):
+    __slots__ = ()
+
+
+class Maximum(Extreme):
+    __slots__ = ()
+
+
+class Broadcast(Compound):
+    """The one value other than 1 among `parts`, else 1. Undefined if there are two such values."""
+
+    __slots__ = ()
+    parts: tuple[Expr, ...]
+
+    def __init__(self, parts: tuple[Expr, ...], lo: Bound, hi: Bound) -> None:
+        super().__init__(parts, lo, hi)
+        self.partial = True
+        if lo < 1:
+            self.weight *= 2  # Its text names each part twice.
+
+
+class Select(Compound):
+    """`parts[1] if parts[0] else parts[2]`. The arm that is not chosen may be undefined."""
+
+    __slots__ = ()
+    parts: tuple[Condition, Size, Size]
+
+
+class Condition(Term):
+    """A statement about sizes that their bounds do not decide. Equal forms are one object."""
+
+    __slots__ = ()
+
+    def substitute(self, values: Mapping[Any, Size]) -> Truth:
+        """This condition with symbols, given as such or by name, replaced."""
+        return substitution.substitute(self, _lookup(values))
+
+    def evaluate(self, values: Mapping[Any, int]) -> bool:
+        """Whether this condition holds, given a value for the name of each symbol."""
+        return substitution.evaluate(self, values)
+
+    def __bool__(self) -> bool:
+        raise TypeError(f"`{self}` is neither true nor false until its sizes are known")
+
+
+Truth: TypeAlias = bool | Condition
+
+
+class Comparison(Condition):
+    """`size` against a number. The size has no constant, coprime coefficients, the first positive."""
+
+    __slots__ = ("limit", "relation", "size")
+
+    def __init__(self, size: Expr, relation: Relation, limit: int) -> None:
+        self.size, self.relation, self.limit = size, relation, limit
+        self.symbols, self.partial, self._order = size.symbols, size.partial, None
+        self.weight = size.weight + 2
+
+    def _sort_key(self) -> SortKey:
+        return (order_of(self.size), self.limit, self.relation)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return comparison, (self.size, self.relation, self.limit)
+
+
+def comparison(size: Expr, relation: Relation, limit: int) -> Comparison:
+    key = (size, relation, limit)
+    found: Comparison | None = interned(key)
+    return intern(key, Comparison(size, relation, limit)) if found is None else found
+
+
+class Junction(Condition):
+    """Two or more conditions, none of this kind. One that decides hides one that is undefined."""
+
+    __slots__ = ("parts",)
+
+    def __init__(self, parts: tuple[Condition, ...]) -> None:
+        self.parts = parts
+        self._hold(parts)
+
+    def _sort_key(self) -> SortKey:
+        return tuple(map(order_of, self.parts))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return junction, (type(self), self.parts)
+
+
+class Conjunction(Junction):
+    __slots__ = ()
+
+
+class Disjunction(Junction):
+    __slots__ = ()
+
+
+def junction(kind: type[Junction], parts: Iterable[Condition]) -> Junction:
+    key = (kind, tuple(sorted(parts, key=order_of)))
+    found: Junction | None = interned(key)
+    return intern(key, kind(key[1])) if found is None else found
+
+
+def bounds(size: Size) -> tuple[Bound, Bound]:
+    """The least and greatest that `size` may be. An open end equals `math.inf` or its negative."""
+    return (size, size) if isinstance(size, int) else (size.lo, size.hi)
+
+
+def symbols_of(term: Size | Truth) -> frozenset[Symbol]:
+    return frozenset() if isinstance(term, int) else term.symbols
+
+
+def _lookup(values: Mapping[Any, Size]) -> Callable[[Symbol], Size]:
+    return lambda s: values[s] if s in values else values.get(s.name, s)
+
+
+# The operators above are the rewrites of these modules, which in turn build the classes above.
+from shapewright.sizes import (  # noqa: E402
+    arithmetic,
+    comparisons,
+    division,
+    printing,
+    substitution,
+)
