@@ -20,9 +20,13 @@ from shapewright.sizes.choices import broadcast, broadcastable, maximum, minimum
 from shapewright.sizes.comparisons import at_least, equal
 from shapewright.sizes.division import ceildiv
 from shapewright.sizes.interning import clear_caches
+from shapewright.sizes.learning import narrow, solve
 from shapewright.sizes.logic import all_of, any_of, conjuncts, negate
 from shapewright.sizes.loops import threshold
+from shapewright.sizes.parsing import parse_condition, parse_size
 from shapewright.sizes.printing import to_text
+from shapewright.sizes.requirements import describe, simplest
+from shapewright.sizes.search import nearest, satisfiable
 from shapewright.sizes.substitution import evaluate, linear, substitute
 
 __all__ = [
@@ -42,13 +46,21 @@ __all__ = [
     "ceildiv",
     "clear_caches",
     "conjuncts",
+    "describe",
     "equal",
     "evaluate",
     "linear",
     "maximum",
     "minimum",
+    "narrow",
+    "nearest",
     "negate",
+    "parse_condition",
+    "parse_size",
+    "satisfiable",
     "select",
+    "simplest",
+    "solve",
     "substitute",
     "symbol",
     "symbols_of",

@@ -60,6 +60,11 @@ def select_interval(condition: Condition, chosen: Size, other: Size) -> Interval
     return max(lo, min(ends)), min(hi, max(ends))
 
 
+def never_falls(size: Expr) -> bool:
+    """Whether its form shows that `size` does not fall as a symbol grows."""
+    return _rising(size.terms, 1)
+
+
 @memoised
 def _refined_interval(terms: Terms) -> Interval:
     content = gcd(*[coefficient for _, coefficient in terms])

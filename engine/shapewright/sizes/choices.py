@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable
 
-from shapewright.sizes import substitution
+from shapewright.sizes import comparisons, division, substitution
 from shapewright.sizes.arithmetic import replace_atom
 from shapewright.sizes.bounding import select_interval
-from shapewright.sizes.comparisons import at_least, equal, vanishing
-from shapewright.sizes.division import ceildiv
 from shapewright.sizes.interning import memoised
 from shapewright.sizes.logic import all_of, any_of, conjuncts, implies, opposite
 from shapewright.sizes.polynomials import atoms_of
@@ -75,7 +73,7 @@ def _undominated(kind: type[Extreme], sizes: Iterable[Size]) -> list[Size]:
         small, large = (a, b) if kind is Minimum else (b, a)
         if bounds(small)[1] <= bounds(large)[0]:
             return True
-        return len(ordered) <= _MAX_COMPARED and at_least(large, small) is True
+        return len(ordered) <= _MAX_COMPARED and comparisons.at_least(large, small) is True
 
     kept: list[Size] = []
     for size in ordered:
@@ -86,21 +84,20 @@ def _undominated(kind: type[Extreme], sizes: Iterable[Size]) -> list[Size]:
 
 def truncdiv(a: Size, b: Size) -> Size:
     """`a / b`, rounded towards zero."""
-    a_lo, b_lo = bounds(a)[0], bounds(b)[0]
-    if a_lo >= 0 and b_lo >= 0:
-        return a // b
-    if b_lo < 0:
-        if bounds(b)[1] <= 0:
-            return -truncdiv(a, -b)
-        return select(at_least(b, 0), _towards_zero(a, b), _towards_zero(-a, -b))
-    if a_lo > -b_lo:
-        return maximum(a // b, 0)
-    return _towards_zero(a, b)
+    lo, hi = bounds(b)
+    if lo >= 0:
+        return _towards_zero(a, b)
+    if hi <= 0:
+        return -_towards_zero(a, -b)
+    return select(comparisons.at_least(b, 0), _towards_zero(a, b), -_towards_zero(a, -b))
 
 
 def _towards_zero(a: Size, b: Size) -> Size:
     """For a positive `b`."""
-    return select(at_least(a, 0), a // b, ceildiv(a, b))
+    down = a // b
+    if bounds(a)[0] >= 0 or down * b == a:
+        return down
+    return maximum(down, minimum(division.ceildiv(a, b), 0))
 
 
 def broadcast(a: Size, b: Size) -> Size:
@@ -114,7 +111,7 @@ def broadcast(a: Size, b: Size) -> Size:
 def _broadcast(a: Size, b: Size) -> Size:
     parts = sorted(_members(a) | _members(b), key=order_of)
     for part in parts:
-        if equal(part, 1) is False:
+        if comparisons.equal(part, 1) is False:
             return part
     los, his = zip(*map(bounds, parts), strict=True)
     lo = 1 if min(los) >= 1 else min(los)
@@ -137,7 +134,7 @@ def _broadcastable(a: Size, b: Size) -> Truth:
     left, right = _members(a), _members(b)
     if left <= right or right <= left:
         return True
-    return any_of((equal(a, b), equal(a, 1), equal(b, 1)))
+    return any_of((comparisons.equal(a, b), comparisons.equal(a, 1), comparisons.equal(b, 1)))
 
 
 def select(condition: Truth, chosen: Size, other: Size) -> Size:
@@ -192,7 +189,11 @@ def _without_select(condition: Condition, chosen: Size, other: Size) -> Size | N
     if gap.symbols.isdisjoint(condition.symbols):
         return None
     contrary = opposite(condition)
-    same, above, below = equal(gap, 0), at_least(gap, 0), at_least(0, gap)
+    same, above, below = (
+        comparisons.equal(gap, 0),
+        comparisons.at_least(gap, 0),
+        comparisons.at_least(0, gap),
+    )
     if implies(condition, same):
         return other
     if implies(contrary, same):
@@ -219,7 +220,7 @@ def _drop_decided(size: Size, given: Condition) -> Size:
 def _under_equations(size: Size, given: Condition) -> Size | None:
     """`size` with the symbols replaced that `given` equates to something. None if undefined then."""
     for part in conjuncts(given):
-        zero = vanishing(part)
+        zero = comparisons.vanishing(part)
         if zero is None or isinstance(size, int) or len(zero.terms) > 2:
             continue
         monomial, sign = zero.terms[-1]

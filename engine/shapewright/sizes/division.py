@@ -2,11 +2,21 @@
 
 from math import gcd, prod
 
+from shapewright.sizes import choices
 from shapewright.sizes.arithmetic import collect, factorise, from_terms
 from shapewright.sizes.interning import memoised
 from shapewright.sizes.intervals import quotient_interval
 from shapewright.sizes.polynomials import divide, divide_exactly, expand
-from shapewright.sizes.terms import Expr, Quotient, Size, bounds, compound
+from shapewright.sizes.terms import (
+    Expr,
+    Extreme,
+    Maximum,
+    Minimum,
+    Quotient,
+    Size,
+    bounds,
+    compound,
+)
 
 
 def ceildiv(a: Size, b: Size) -> Size:
@@ -40,10 +50,20 @@ def by_constant(size: Expr, divisor: int) -> Size:
     if (nested := lone_quotient(size)) is not None:
         numerator, inner = nested
         return numerator // (inner * divisor)
+    if len(kept) == 1 and _is_clamp(atom := kept[0][0][0]) and len(kept[0][0]) == 1:
+        # Rounding keeps order, so it moves inside, where it can join other divisions.
+        assert isinstance(atom, Extreme)
+        kind = Minimum if isinstance(atom, Minimum) == (kept[0][1] > 0) else Maximum
+        cases = ((part * kept[0][1] + size.constant) // divisor for part in atom.parts)
+        return choices.extreme(kind, frozenset(cases))
     if kept[0][1] < 0:
         return -((divisor - 1 - size) // divisor)
     parts = (size - whole * divisor, divisor)
     return compound(Quotient, parts, lo - whole, hi - whole) + whole
+
+
+def _is_clamp(atom: Expr) -> bool:
+    return isinstance(atom, Extreme) and len(atom.parts) == 2 and isinstance(atom.parts[0], int)
 
 
 def lone_quotient(size: Expr) -> tuple[Size, int] | None:

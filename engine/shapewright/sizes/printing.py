@@ -167,6 +167,11 @@ class _Printer:
         return _Text(f"{name} // {divisor}", _Level.DIVISION)
 
     def _divided(self, numerator: Size, sign: str, divisor: Size) -> _Text:
+        if sign == "//" and isinstance(numerator, Expr) and isinstance(divisor, int):
+            (monomial, coefficient), *others = numerator.terms
+            if isinstance(monomial[0], Steps) and len(monomial) == coefficient == 1 and not others:
+                step = monomial[0].whole.step
+                numerator, divisor = numerator * step, divisor * step
         left, right = self.size(numerator).at(_Level.PRODUCT), self.size(divisor).at(_Level.ATOM)
         return _Text(f"{left} {sign} {right}", _Level.DIVISION)
 

@@ -5,9 +5,8 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any, overload
 
-from shapewright.sizes import choices
+from shapewright.sizes import choices, comparisons
 from shapewright.sizes.arithmetic import collect
-from shapewright.sizes.comparisons import at_least, equal
 from shapewright.sizes.logic import all_of, any_of, negate
 from shapewright.sizes.polynomials import Polynomial, add_product, expand, split
 from shapewright.sizes.terms import (
@@ -115,10 +114,11 @@ class _Rewriter:
         assert isinstance(condition, Comparison)
         size, limit = self.size(condition.size), condition.limit
         if condition.relation == ">=":
-            return at_least(size, limit)
+            return comparisons.at_least(size, limit)
         if condition.relation == "<=":
-            return at_least(limit, size)
-        return equal(size, limit) if condition.relation == "==" else negate(equal(size, limit))
+            return comparisons.at_least(limit, size)
+        same = comparisons.equal(size, limit)
+        return same if condition.relation == "==" else negate(same)
 
 
 def _join(condition: Junction, judge: Callable[[Condition], Truth]) -> Truth:

@@ -1,0 +1,162 @@
+"""Reading sizes and conditions from text. Python's parser reads it; nothing is executed."""
+
+import ast
+import operator
+from collections.abc import Callable
+from functools import reduce
+from itertools import pairwise
+from typing import TypeVar
+
+from shapewright.errors import InputError
+from shapewright.sizes.choices import maximum, minimum, select
+from shapewright.sizes.comparisons import at_least, equal
+from shapewright.sizes.logic import all_of, any_of, negate
+from shapewright.sizes.terms import MAX_WEIGHT, Condition, Size, Truth
+
+MAX_LENGTH = 10_000
+MAX_DEPTH = 150
+_MAX_BITS = 4096
+
+_Result = TypeVar("_Result", bound=Size | Truth)
+
+_ARITHMETIC: dict[type[ast.operator], Callable[[Size, Size], Size]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+}
+_RELATIONS: dict[type[ast.cmpop], Callable[[Size, Size], Truth]] = {
+    ast.Eq: equal,
+    ast.NotEq: lambda a, b: negate(equal(a, b)),
+    ast.GtE: at_least,
+    ast.LtE: lambda a, b: at_least(b, a),
+    ast.Gt: lambda a, b: at_least(a, b + 1),
+    ast.Lt: lambda a, b: at_least(b, a + 1),
+}
+_FUNCTIONS = {"min": minimum, "max": maximum}
+
+
+def parse_size(text: str, lookup: Callable[[str], Size]) -> Size:
+    """The size that a formula such as `(w + 1) // 2` stands for. Raises InputError."""
+    return _parse(text, _Reader(text, lookup).size)
+
+
+def parse_condition(text: str, lookup: Callable[[str], Size]) -> Truth:
+    """The condition that a text such as `1 <= seq <= 512` states. Raises InputError."""
+    return _parse(text, _Reader(text, lookup).truth)
+
+
+def _quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def _refusal(text: str, cause: str) -> InputError:
+    return InputError(f"cannot read {_quoted(text)}: {cause}")
+
+
+def _parse(text: str, read: Callable[[ast.expr], _Result]) -> _Result:
+    if len(text) > MAX_LENGTH:
+        raise _refusal(text, f"it is longer than {MAX_LENGTH} characters")
+    if not text.strip():
+        raise _refusal(text, "it is empty")
+    too_deep = _refusal(text, f"it is nested more than {MAX_DEPTH} deep")
+    try:
+        tree = ast.parse(" ".join(text.split()), mode="eval").body
+    except (SyntaxError, ValueError) as error:
+        cause = error.msg if isinstance(error, SyntaxError) else str(error)
+        lone_equals = text.count("=") == 1 and not set(text) & set("<>!")
+        raise _refusal(text, "write == to compare" if lone_equals else cause) from None
+    except (RecursionError, MemoryError):
+        raise too_deep from None
+    level: list[ast.AST] = [tree]
+    for _ in range(MAX_DEPTH):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    if level:
+        raise too_deep
+    try:
+        return read(tree)
+    except ZeroDivisionError:
+        raise _refusal(text, "it divides by zero") from None
+
+
+class _Reader:
+    def __init__(self, text: str, lookup: Callable[[str], Size]) -> None:
+        self._text, self._lookup = text, lookup
+
+    def size(self, node: ast.expr) -> Size:
+        match node:
+            case ast.Constant(value=int(number)) if not isinstance(number, bool):
+                return self._small(number)
+            case ast.Name(id=name) if name not in _FUNCTIONS:
+                return self._lookup(name)
+            case ast.UnaryOp(op=ast.USub()):
+                return -self.size(node.operand)
+            case ast.UnaryOp(op=ast.UAdd()):
+                return self.size(node.operand)
+            case ast.BinOp() if type(node.op) in _ARITHMETIC:
+                apply = _ARITHMETIC[type(node.op)]
+                return self._small(apply(self.size(node.left), self.size(node.right)))
+            case ast.BinOp(op=ast.Div()):
+                raise _refusal(self._text, "sizes are whole numbers: write // to divide")
+            case ast.Call(func=ast.Name(id="min" | "max" as name), args=[_, _, *_], keywords=[]):
+                pick = _FUNCTIONS[name]
+                return reduce(lambda a, b: self._small(pick(a, b)), map(self.size, node.args))
+            case ast.IfExp():
+                return self._small(self._conditional(node))
+        raise _refusal(
+            self._text,
+            f"{_quoted(ast.unparse(node))} is not a size: use whole numbers, names, + - * // %, "
+            "min(a, b), max(a, b) and `a if condition else b`",
+        )
+
+    def truth(self, node: ast.expr) -> Truth:
+        match node:
+            case ast.Constant(value=bool(value)):
+                return value
+            case ast.UnaryOp(op=ast.Not()):
+                return negate(self.truth(node.operand))
+            case ast.BoolOp():
+                return self._small(self._junction(node))
+            case ast.Compare() if all(type(op) in _RELATIONS for op in node.ops):
+                sides = pairwise(map(self.size, [node.left, *node.comparators]))
+                links = [_RELATIONS[type(op)](*ab) for op, ab in zip(node.ops, sides, strict=True)]
+                return self._small(all_of(links))
+        raise _refusal(
+            self._text,
+            f"{_quoted(ast.unparse(node))} is not a condition: compare sizes with "
+            "== != < <= > >=, and join with and, or, not",
+        )
+
+    def _conditional(self, node: ast.IfExp) -> Size:
+        truth = self.truth(node.test)
+        chosen, other = _defined(self.size, node.body), _defined(self.size, node.orelse)
+        if chosen is not None and other is not None:
+            return select(truth, chosen, other)
+        if chosen is not None and truth is not False:
+            return chosen
+        if other is not None and truth is not True:
+            return other
+        raise ZeroDivisionError
+
+    def _junction(self, node: ast.BoolOp) -> Truth:
+        parts = [_defined(self.truth, value) for value in node.values]
+        join = all_of if isinstance(node.op, ast.And) else any_of
+        joined = join(part for part in parts if part is not None)
+        if None in parts and joined is join(()):
+            raise ZeroDivisionError
+        return joined
+
+    def _small(self, term: _Result) -> _Result:
+        if term.bit_length() > _MAX_BITS if isinstance(term, int) else term.weight > MAX_WEIGHT:
+            kind = "condition" if isinstance(term, Condition) else "formula"
+            raise _refusal(self._text, f"the {kind} is too large")
+        return term
+
+
+def _defined(read: Callable[[ast.expr], _Result], node: ast.expr) -> _Result | None:
+    """None for a part that divides by zero, which is no fault where that part is not reached."""
+    try:
+        return read(node)
+    except ZeroDivisionError:
+        return None
