@@ -34,9 +34,9 @@ def dump(message: Any, encoding: str) -> bytes:
 
 def _schema(kind: str) -> Any:
     if kind == ONNX:
-        from onnx import ModelProto
+        from shapewright.formats.onnx.schema import messages
 
-        return ModelProto
+        return messages.ModelProto
     from shapewright.formats.tf.schema import schema
 
     return schema(kind)

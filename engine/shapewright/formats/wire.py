@@ -42,7 +42,7 @@ def packed_schema(schema: Any, node: str, field: str) -> Any:
 def parse_binary(schema: Any, data: bytes) -> Any:
     try:
         return schema.FromString(data)
-    except DecodeError:
+    except (DecodeError, UnicodeDecodeError):
         kind = schema.DESCRIPTOR.name
         raise InputError(f"not a valid {kind}: truncated, damaged or of another format") from None
 

@@ -88,11 +88,13 @@ def _components(key: str, info: Any) -> Iterator[tuple[str, Ref, Fact]]:
 def _cut(graph: Graph, fed: Mapping[Ref, Fact]) -> tuple[Graph, dict[Ref, Ref]]:
     """What the graph's results need when `fed` is given, and where those tensors are now."""
     needed = _needed(graph, fed)
-    nodes = {name: node for name, node in graph.nodes.items() if name in needed}
+    declared = {name for name, _ in fed if graph.nodes[name].op in PLACEHOLDERS}
+    kept = needed | declared
+    nodes = {name: node for name, node in graph.nodes.items() if name in kept}
     moved: dict[Ref, Ref] = {}
     for (name, port), fact in fed.items():
-        if graph.nodes[name].op in PLACEHOLDERS:
-            nodes[name] = graph.nodes[name]._replace(controls=())
+        if name in declared:
+            nodes[name] = nodes[name]._replace(controls=())
         elif port == 0 and name not in needed:
             nodes[name] = Node(name, INPUT, attrs=Record({"fact": fact}))
         else:
