@@ -1,4 +1,4 @@
-"""Symbolic integers, their bounds, and conditions on them. specs/sizes.md states the normal form."""
+"""Symbolic integers, their bounds, and conditions on them. See specs/sizes.md."""
 
 # isort: off
 # `terms` loads first: it imports the modules that implement its operators.

@@ -25,6 +25,7 @@ from shapewright.sizes.terms import (
     bounds,
     compound,
     order_of,
+    symbols_of,
 )
 
 # Past this many parts, an extreme no longer compares each with each.
@@ -51,7 +52,12 @@ def extreme(kind: type[Extreme], sizes: frozenset[Size]) -> Size:
         return parts[0]
     pick = min if kind is Minimum else max
     los, his = zip(*map(bounds, parts), strict=True)
-    return compound(kind, tuple(parts), pick(los), pick(his))
+    lo, hi = pick(los), pick(his)
+    if len(parts) == 2 and symbols_of(parts[0]) & symbols_of(parts[1]):
+        # The mean lies between the two, which shows that `max(x, -x)` is not negative.
+        least, most = bounds(parts[0] + parts[1])
+        lo, hi = (lo, min(hi, most // 2)) if kind is Minimum else (max(lo, -(-least // 2)), hi)
+    return compound(kind, tuple(parts), lo, hi)
 
 
 def _flatten(kind: type[Extreme], size: Size) -> Iterable[Size]:
@@ -218,7 +224,7 @@ def _drop_decided(size: Size, given: Condition) -> Size:
 
 
 def _under_equations(size: Size, given: Condition) -> Size | None:
-    """`size` with the symbols replaced that `given` equates to something. None if undefined then."""
+    """`size` without the symbols that `given` equates to something; None if undefined then."""
     for part in conjuncts(given):
         zero = comparisons.vanishing(part)
         if zero is None or isinstance(size, int) or len(zero.terms) > 2:

@@ -67,7 +67,7 @@ def _is_clamp(atom: Expr) -> bool:
 
 
 def lone_quotient(size: Expr) -> tuple[Size, int] | None:
-    """`n` and `d` with `size == n // d`, if just one term is plus or minus a quotient by a number."""
+    """`n` and `d` with `size == n // d`, if just one term is a quotient by a number, up to sign."""
     found = None
     for monomial, sign in size.terms:
         atom = monomial[0]
@@ -114,7 +114,7 @@ def _cancel(size: Size, divisor: Expr) -> tuple[Size, Size]:
             numerator = exact
     common = gcd(number, *numerator.values())
     if len(kept) < len(factors):
-        return collect(numerator), prod(kept, start=number)  # type: ignore[call-overload]
+        return collect(numerator), prod(kept, start=number)
     if divisor.hi <= 0:
         common = -common
     return size // common, divisor // common

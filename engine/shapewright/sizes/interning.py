@@ -1,6 +1,6 @@
 """The table that makes equal terms one object, and the bounded memos of the rewrites."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import lru_cache
 from threading import RLock
 from typing import Any, TypeVar, cast
@@ -11,14 +11,14 @@ _Term = TypeVar("_Term")
 
 MEMO_SIZE = 4096
 
-_table: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+_table: WeakValueDictionary[object, Any] = WeakValueDictionary()
 _lock = RLock()
 _memos: list[Any] = []
 
-interned: Callable[[Hashable], Any] = _table.get
+interned: Callable[[object], Any] = _table.get
 
 
-def intern(key: Hashable, term: _Term) -> _Term:
+def intern(key: object, term: _Term) -> _Term:
     """`term`, or the one that another thread has meanwhile filed under `key`."""
     with _lock:
         found: _Term = _table.setdefault(key, term)

@@ -18,7 +18,7 @@ class _Infinity(float):
     def __add__(self, other: Bound) -> Bound:
         return self
 
-    def __rsub__(self, other: Bound) -> Bound:
+    def __rsub__(self, other: Bound) -> Bound:  # type: ignore[misc]
         return -self
 
     def __mul__(self, other: Bound) -> Bound:

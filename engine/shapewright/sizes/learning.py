@@ -39,7 +39,7 @@ def narrow(
 
 
 def fits(size: Size, unknown: Symbol) -> Truth:
-    """Whether `size` keeps to the bounds and step of `unknown`. No size passes `MAX_AXIS` anyway."""
+    """Whether `size` keeps to the step and bounds of `unknown`, but for a bound of `MAX_AXIS`."""
     lo, hi = unknown.lo, unknown.hi
     return all_of(
         (

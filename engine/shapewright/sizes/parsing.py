@@ -82,7 +82,10 @@ def _parse(text: str, read: Callable[[ast.expr], _Result]) -> _Result:
 
 class _Reader:
     def __init__(self, text: str, lookup: Callable[[str], Size]) -> None:
-        self._text, self._lookup = text, lookup
+        self._text, self._lookup = " ".join(text.split()), lookup
+
+    def _source(self, node: ast.expr) -> str:
+        return _quoted(ast.get_source_segment(self._text, node) or self._text)
 
     def size(self, node: ast.expr) -> Size:
         match node:
@@ -106,7 +109,7 @@ class _Reader:
                 return self._small(self._conditional(node))
         raise _refusal(
             self._text,
-            f"{_quoted(ast.unparse(node))} is not a size: use whole numbers, names, + - * // %, "
+            f"{self._source(node)} is not a size: use whole numbers, names, + - * // %, "
             "min(a, b), max(a, b) and `a if condition else b`",
         )
 
@@ -124,7 +127,7 @@ class _Reader:
                 return self._small(all_of(links))
         raise _refusal(
             self._text,
-            f"{_quoted(ast.unparse(node))} is not a condition: compare sizes with "
+            f"{self._source(node)} is not a condition: compare sizes with "
             "== != < <= > >=, and join with and, or, not",
         )
 

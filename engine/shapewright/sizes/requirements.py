@@ -82,7 +82,7 @@ def _widened(conditions: Sequence[tuple[Condition, _Tag]]) -> dict[Condition, _T
 
 
 def _without_implied(tags: dict[Condition, _Tag]) -> dict[Condition, _Tag]:
-    """Drops the heaviest first. A partial condition is no premise: it may rest on the one tested."""
+    """Drops the heaviest first. A partial condition is no premise: it may need the one tested."""
     kept = dict(tags)
     speaking: dict[Symbol, list[Condition]] = {}
     for condition in sorted(tags, key=order_of):

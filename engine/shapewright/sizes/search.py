@@ -16,6 +16,7 @@ from shapewright.sizes.terms import (
     Size,
     Symbol,
     Truth,
+    bounds,
     order_of,
     symbols_of,
 )
@@ -31,7 +32,7 @@ _FAR = 2**63
 
 
 def satisfiable(conditions: Iterable[Truth]) -> bool | None:
-    """True if values were found that meet all, False if there are none, None if neither is shown."""
+    """True if values were found that meet all, False if there are none, None if undecided."""
     unified = _unify(conditions)
     if unified is None or refuted(unified.truth):
         return False
@@ -113,10 +114,7 @@ def _unify(conditions: Iterable[Truth]) -> _Unified | None:
     unknowns: dict[Hashable, Size] = {}
     for unknown in sorted({s for c in listed for s in symbols_of(c)}, key=order_of):
         known = unknowns.get(unknown.name, unknown)
-        if isinstance(known, Symbol):
-            common = narrow(unknown, known.lo, known.hi, known.step)
-        else:
-            common = narrow(unknown, int(known), int(known))  # type: ignore[arg-type]
+        common = narrow(unknown, *bounds(known), known.step if isinstance(known, Symbol) else 1)
         if common is None:
             return None
         unknowns[unknown.name] = common

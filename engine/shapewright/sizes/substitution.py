@@ -178,7 +178,7 @@ def evaluate(term: Size | Truth, values: Mapping[Any, int]) -> int:
 
 
 def linear(size: Size, unknown: Symbol) -> tuple[Size, Size] | None:
-    """`a` and `b`, both free of `unknown`, with `size == a * unknown + b`; None if there are none."""
+    """`a` and `b`, both free of `unknown`, with `size == a * unknown + b`, or None."""
     if unknown not in symbols_of(size):
         return 0, size
     slope, rest = split(expand(size), unknown.terms[0][0][0])

@@ -180,7 +180,7 @@ def symbol(name: Hashable, lo: Bound = 0, hi: Bound = MAX_AXIS, step: int = 1) -
 
 
 class Steps(Expr):
-    """`whole // whole.step`. A symbol is `step` times this atom, so divisibility is in plain view."""
+    """`whole // whole.step`. A symbol is `step` times this, which shows what divides it."""
 
     __slots__ = ("whole",)
 
@@ -316,7 +316,7 @@ Truth: TypeAlias = bool | Condition
 
 
 class Comparison(Condition):
-    """`size` against a number. The size has no constant, coprime coefficients, the first positive."""
+    """`size` against a number. It has no constant and coprime coefficients, the first positive."""
 
     __slots__ = ("limit", "relation", "size")
 
