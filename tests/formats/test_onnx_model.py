@@ -165,11 +165,11 @@ def test_captures_pass_through_every_level(read):
         >
     }""")
     outer = model.graph.nodes["outer"]
-    assert outer.captures == (("a", 0), ("b", 0), ("c", 0))
+    assert outer.captures == (("a", 0), ("c", 0), ("b", 0))
     assert outer.attrs["then_branch"] == FunctionRef("outer/then_branch")
-    assert model.functions["outer/then_branch"].parameters == ("a", "b", "c")
+    assert model.functions["outer/then_branch"].parameters == ("a", "c", "b")
     otherwise = model.functions["outer/else_branch"]
-    assert otherwise.parameters == ("a#2", "b", "c")
+    assert otherwise.parameters == ("a#2", "c", "b")
     assert (otherwise.nodes["a"].op, otherwise.nodes["a#2"].op) == (CONSTANT, INPUT)
     body = model.functions[otherwise.nodes["inner"].attrs["body"].name]
     assert (body.parameters, body.returns) == (("i", "k", "b"), (("k", 0), ("b", 0)))

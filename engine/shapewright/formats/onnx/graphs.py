@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, Final
 
 from shapewright.errors import InputError, suggestion
 from shapewright.facts import ANY_TENSOR, Fact, Record
 from shapewright.formats.elements import check_nesting
 from shapewright.formats.lazy import Annotations
-from shapewright.formats.onnx.attributes import Attributes, Subgraphs
+from shapewright.formats.onnx.attributes import Attributes, Converted, Subgraphs
 from shapewright.formats.onnx.dimensions import Dimensions
 from shapewright.formats.onnx.operators import Operators
 from shapewright.formats.onnx.schema import checked_text
@@ -16,7 +16,7 @@ from shapewright.formats.onnx.scope import UNDECLARED, Names, Scope, redefinitio
 from shapewright.formats.onnx.tensors import Tensors, read_dtype, read_sparse_tensor, read_type
 from shapewright.graph import CONSTANT, INPUT, NO_ATTRS, AttrRef, FunctionRef, Graph, Node, Ref
 
-_RESERVED = Node("", "")
+_NO_ATTRIBUTES: Final = Converted(NO_ATTRS, {})
 
 
 class GraphReader:
@@ -90,51 +90,48 @@ class GraphReader:
             scope.declare(name, CONSTANT, attrs)
 
     def _add_nodes(self, scope: Scope, protos: Any, operators: Operators) -> None:
-        """The hot loop. All outputs are named before any input is, so any order of nodes reads."""
+        """The hot loop: it reads each field once, and builds a Node without its constructor."""
         nodes, new, convert = scope.nodes, tuple.__new__, self._attributes.convert
-        rows = []
+        defined = scope.get
+        unfinished = []
         for proto in protos:
             op, version = operators[proto.domain, proto.op_type, proto.overload]
-            name, outputs = proto.name, tuple(proto.output[:])
+            name, inputs, outputs = proto.name, proto.input[:], tuple(proto.output[:])
             if not name or name in nodes or type(name) is not str:
                 name = scope.names.fresh(checked_text(name) or _made_up_name(op, outputs))
-            nodes[name] = _RESERVED
             for port, tensor in enumerate(outputs):
                 if tensor not in scope and type(tensor) is str:
                     scope[tensor] = (name, port)
                 elif checked_text(tensor):
                     raise redefinition(tensor)
-            rows.append((name, op, version, outputs, proto.input[:], proto.attribute[:]))
-        resolve = scope.__getitem__
-        for name, op, version, outputs, inputs, attributes in rows:
-            attrs = NO_ATTRS
-            captures: tuple[Ref, ...] = ()
-            if attributes:
-                try:
-                    attrs, subgraphs = convert(op, attributes)
-                    if subgraphs:
-                        attrs, captures = self._lift(scope, name, attrs, subgraphs, operators)
-                except InputError as error:
-                    raise InputError(f"in node {name!r}: {error}") from None
-            refs = tuple(map(resolve, inputs))
-            nodes[name] = new(Node, (name, op, refs, attrs, (), version, outputs, captures))
+            try:
+                attributes = proto.attribute
+                attrs, subgraphs = convert(op, attributes[:]) if attributes else _NO_ATTRIBUTES
+            except InputError as error:
+                raise InputError(f"in node {name!r}: {error}") from None
+            refs = tuple(map(defined, inputs))
+            nodes[name] = new(Node, (name, op, refs, attrs, (), version, outputs, ()))
+            if subgraphs or None in refs:
+                unfinished.append((name, inputs, subgraphs))
+        # Only now can a tensor that a later node defines be told from one of an outer graph.
+        for name, inputs, subgraphs in unfinished:
+            node = nodes[name]._replace(inputs=tuple([scope[tensor] for tensor in inputs]))
+            try:
+                nodes[name] = self._lift(scope, node, subgraphs, operators) if subgraphs else node
+            except InputError as error:
+                raise InputError(f"in node {name!r}: {error}") from None
 
     def _lift(
-        self,
-        outer: Scope,
-        node: str,
-        attrs: Record,
-        subgraphs: Mapping[str, Subgraphs],
-        operators: Operators,
-    ) -> tuple[Record, tuple[Ref, ...]]:
-        """Make functions of a node's subgraphs. Gives the node's attributes and captures."""
+        self, outer: Scope, node: Node, subgraphs: Mapping[str, Subgraphs], operators: Operators
+    ) -> Node:
+        """Make functions of a node's subgraphs, and give the node that refers to them."""
         check_nesting(outer.depth + 1, "subgraphs")
-        fields = dict(attrs)
+        fields = dict(node.attrs)
         bodies = []
         for attribute, (protos, is_list) in subgraphs.items():
             refs = []
             for proto in protos:
-                name = self._names.fresh("/".join(filter(None, (outer.name, node, attribute))))
+                name = self._names.fresh("/".join(filter(None, (outer.name, node.name, attribute))))
                 self._taken.add(name)
                 scope = Scope(name, outer.depth + 1)
                 bodies.append((scope, proto, *self._add_subgraph(scope, proto, operators)))
@@ -151,7 +148,7 @@ class GraphReader:
                 return_names=tuple(each.name for each in proto.output),
                 annotations=self._annotations(scope, proto.value_info, proto.output),
             )
-        return Record(fields), outer.refs(captured)
+        return node._replace(attrs=Record(fields), captures=outer.refs(captured))
 
     def _add_subgraph(
         self, scope: Scope, proto: Any, operators: Operators
