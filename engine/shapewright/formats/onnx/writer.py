@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shapewright.errors import InputError
-from shapewright.facts import ANY_TENSOR, UNKNOWN, Axis, Fact
+from shapewright.facts import ANY_TENSOR, UNKNOWN, Axis, Fact, Open
 from shapewright.formats.onnx.dimensions import Dimensions
 from shapewright.formats.onnx.external import data_file
 from shapewright.formats.onnx.tensors import DTYPE_CODES
@@ -39,7 +39,7 @@ def _speller(
 ) -> Callable[[Any], str]:
     """Gives a size's text. A name like `batch size` keeps the spelling that the model gave it."""
     spellings = Dimensions(graph.input).spellings
-    axes = (axis for fact in inputs if type(fact.shape) is tuple for axis in fact.shape)
+    axes = (axis for fact in inputs if not isinstance(fact.shape, Open) for axis in fact.shape)
     for text in (to_text(axis, name_of) for axis in axes if axis is not UNKNOWN):
         # A formula needs the identifier, and two spellings would read back as two sizes.
         if not text.isidentifier():
@@ -67,7 +67,7 @@ def _write_value_info(graph: Any, facts: Mapping[str, Fact], spell: Callable[[An
             info.CopyFrom(previous)
             _forget_sizes(info.type)
         if fact.dtype in DTYPE_CODES or info.type.HasField("tensor_type"):
-            if type(fact.shape) is not tuple:
+            if isinstance(fact.shape, Open):
                 info.type.tensor_type.ClearField("shape")
             _write(info.type.tensor_type, fact, spell)
     # An entry for an initializer or an output says nothing new, but may carry documentation.
@@ -82,7 +82,7 @@ def _write(tensor_type: Any, fact: Fact, spell: Callable[[Any], str]) -> None:
     """Write what `fact` knows, in place, so that denotations and unknown fields stay."""
     if fact.dtype in DTYPE_CODES:
         tensor_type.elem_type = DTYPE_CODES[fact.dtype]
-    if type(fact.shape) is not tuple:
+    if isinstance(fact.shape, Open):
         return
     shape = tensor_type.shape
     shape.SetInParent()

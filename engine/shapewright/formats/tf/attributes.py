@@ -33,7 +33,7 @@ class Attributes:
         self._records: dict[tuple[str, Record], Record] = {}
 
     def of_packed(self, op: str, packed: Any) -> Record:
-        key = (op, *packed[:])
+        key: tuple[Any, ...] = (op, *packed[:])
         record = self._by_entries.get(key)
         if record is None:
             known = self._by_entry.get
