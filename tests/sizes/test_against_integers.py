@@ -203,6 +203,18 @@ def check_requirements(trees, symbols):
             assert sign * sum(found.values()) == min(sign * sum(v.values()) for v in side)
 
 
+def check_mixed_widths(trees, wide, narrower):
+    """One condition is over the wide symbol, the other over a narrower one of its name."""
+    conditions = [built(t, {"a": s}) for t, s in zip(trees, (wide, narrower), strict=True)]
+    if not all(isinstance(c, Condition) and not c.partial for c in conditions):
+        return
+    short = sizes.simplest([(condition, None) for condition in conditions])
+    for a in values_of(wide):
+        holds = admits(narrower, a) and all(c.evaluate({"a": a}) for c in conditions)
+        meets = all(admits(*c.symbols, a) and c.evaluate({"a": a}) for c, _ in short)
+        assert meets == holds, (conditions, short, a)
+
+
 def check_threshold(tree, symbols):
     counter = symbol("k", 0, float("inf"))
     if (condition := built(tree, symbols | {"k": counter})) is None:
@@ -298,6 +310,12 @@ def test_requirements_on_one_symbol_are_exact(trees, symbols):
 @given(st.lists(comparisons(size_trees("ab")), min_size=1, max_size=3), symbol_sets("ab"))
 def test_requirements_on_two_symbols_are_exact(trees, symbols):
     check_requirements(trees, symbols)
+
+
+@seeded
+@given(st.tuples(condition_trees("a"), condition_trees("a")), st.integers(0, 9), st.integers(1, 4))
+def test_requirements_on_a_narrowed_symbol_are_exact(trees, lo, step):
+    check_mixed_widths(trees, symbol("a", 0, 60), symbol("a", lo, 50, step))
 
 
 loop_tests = st.tuples(

@@ -62,6 +62,8 @@ def truth(text):
         ("max(max(n, m), max(m, h))", "max(h, m, n)"),
         ("max(0, min(n, 4) - min(n, 1))", "min(n, 4) - min(n, 1)"),
         ("max(0, n - 3) - n + min(n, 3)", "0"),
+        ("max(0, max(n - 1, 0) - min(n, 1))", "max(n - 2, 0)"),
+        ("h if h % 7 == 0 else h + 7 - h % 7", "7 * ((h + 6) // 7)"),
         ("h if n > m else h", "h"),
         ("0 if n == 0 else n", "n"),
         ("0 if n * m == 0 else n * m", "m * n"),
@@ -102,6 +104,7 @@ def test_size(written, expected):
         ("(h + 1) // 2 - 3 >= 0", "h >= 5"),
         ("min(seq, 512) == seq", "seq <= 512"),
         ("seq == 1 or seq <= 512", "seq <= 512"),
+        ("min(past + seq, 1024) - min(past, 1024) == seq", "past + seq <= 1024"),
         ("tiled > 32", "tiled >= 48"),
         ("(3 if n > m else 4) == 3", "m < n"),
         ("n != 0 and m // n == 3", "n >= 1 and m // n == 3"),
@@ -123,6 +126,11 @@ def test_condition(written, expected):
 )
 def test_bounds(written, expected):
     assert sizes.bounds(size(written)) == expected
+
+
+def test_a_pattern_that_fails_at_one_value_is_not_taken():
+    dented = size("max(n - 2, 0) - (1 if n == 1000 else 0) + min(n, 1)")
+    assert sizes.maximum(dented, 0).evaluate({"n": 1000}) == 998
 
 
 def test_an_arm_that_may_divide_by_zero_stays_lazy():
@@ -165,6 +173,7 @@ def test_a_side_that_cannot_be_one_is_the_broadcast():
         ("trip != i", None),
         ("2 * trip != n", None),
         ("trip > n", None),
+        ("trip < n and trip < m // n", None),
         ("trip < n or m > 3", None),
         ("trip * trip < n", None),
     ],

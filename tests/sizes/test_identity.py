@@ -85,3 +85,14 @@ def test_growth_soon_passes_the_weight_limit(grow):
         if size.weight > sizes.MAX_WEIGHT:
             return
     pytest.fail(f"the weight is only {size.weight}")
+
+
+def test_the_deepest_term_under_the_weight_limit_can_be_used():
+    size, values = symbol("n"), {"n": 7}
+    while size.weight < sizes.MAX_WEIGHT - 3:
+        pick = sizes.minimum if len(values) % 2 else sizes.maximum
+        name = f"s{len(values)}"
+        size, values[name] = pick(size, symbol(name)), 7
+    condition = sizes.substitute(size, lambda s: s + 1) >= 8
+    assert condition.evaluate(values)
+    assert str(size).count("(") == len(values) - 1

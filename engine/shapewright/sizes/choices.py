@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from shapewright.sizes import comparisons, division, substitution
+from shapewright.sizes import comparisons, division, fitting, substitution
 from shapewright.sizes.arithmetic import replace_atom
 from shapewright.sizes.bounding import select_interval
 from shapewright.sizes.interning import memoised
@@ -24,6 +24,7 @@ from shapewright.sizes.terms import (
     Truth,
     bounds,
     compound,
+    is_total,
     order_of,
     symbols_of,
 )
@@ -34,12 +35,14 @@ _MAX_COMPARED = 12
 
 def minimum(a: Size, b: Size) -> Size:
     (a_lo, a_hi), (b_lo, b_hi) = bounds(a), bounds(b)
-    return a if a_hi <= b_lo else b if b_hi <= a_lo else extreme(Minimum, frozenset((a, b)))
+    least = a if a_hi <= b_lo else b if b_hi <= a_lo else extreme(Minimum, frozenset((a, b)))
+    return fitting.plainer(least)
 
 
 def maximum(a: Size, b: Size) -> Size:
     (a_lo, a_hi), (b_lo, b_hi) = bounds(a), bounds(b)
-    return b if a_hi <= b_lo else a if b_hi <= a_lo else extreme(Maximum, frozenset((a, b)))
+    most = b if a_hi <= b_lo else a if b_hi <= a_lo else extreme(Maximum, frozenset((a, b)))
+    return fitting.plainer(most)
 
 
 @memoised
@@ -74,12 +77,21 @@ def _flatten(kind: type[Extreme], size: Size) -> Iterable[Size]:
 
 def _undominated(kind: type[Extreme], sizes: Iterable[Size]) -> list[Size]:
     ordered = sorted(sizes, key=order_of)
+    if kind is Minimum:
+        best = min(ordered, key=lambda size: bounds(size)[1])
+        ordered = [s for s in ordered if s is best or bounds(s)[0] < bounds(best)[1]]
+    else:
+        best = max(ordered, key=lambda size: bounds(size)[0])
+        ordered = [s for s in ordered if s is best or bounds(s)[1] > bounds(best)[0]]
+    if len(ordered) > _MAX_COMPARED:
+        return ordered
 
     def beats(a: Size, b: Size) -> bool:
-        small, large = (a, b) if kind is Minimum else (b, a)
-        if bounds(small)[1] <= bounds(large)[0]:
-            return True
-        return len(ordered) <= _MAX_COMPARED and comparisons.at_least(large, small) is True
+        if symbols_of(a).isdisjoint(symbols_of(b)):
+            return False
+        return (
+            comparisons.at_least(b, a) if kind is Minimum else comparisons.at_least(a, b)
+        ) is True
 
     kept: list[Size] = []
     for size in ordered:
@@ -103,7 +115,9 @@ def _towards_zero(a: Size, b: Size) -> Size:
     down = a // b
     if bounds(a)[0] >= 0 or down * b == a:
         return down
-    return maximum(down, minimum(division.ceildiv(a, b), 0))
+    if bounds(a)[0] > -bounds(b)[0]:
+        return maximum(down, 0)
+    return extreme(Maximum, frozenset((down, minimum(division.ceildiv(a, b), 0))))
 
 
 def broadcast(a: Size, b: Size) -> Size:
@@ -166,16 +180,13 @@ def _select(condition: Condition, chosen: Size, other: Size) -> Size:
     for arm, rival, given in ((chosen, other, condition), (other, chosen, contrary)):
         pinned = _under_equations(arm, given)
         # An arm that is undefined wherever it is taken is never taken.
-        if pinned is None or (_is_total(rival) and pinned == _under_equations(rival, given)):
+        if pinned is None or (is_total(rival) and pinned == _under_equations(rival, given)):
             return rival
         simple.append(pinned)
     if simple[0] == simple[1]:
         return simple[0]
-    return compound(Select, (condition, *simple), *select_interval(condition, *simple))
-
-
-def _is_total(size: Size) -> bool:
-    return isinstance(size, int) or not size.partial
+    lo, hi = select_interval(condition, *simple)
+    return fitting.plainer(compound(Select, (condition, *simple), lo, hi))
 
 
 def _without_select(condition: Condition, chosen: Size, other: Size) -> Size | None:

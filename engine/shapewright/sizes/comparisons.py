@@ -22,12 +22,19 @@ from shapewright.sizes.terms import (
     comparison,
 )
 
+# Opening a choice recurses into the choices inside it, several calls deep for each.
+_MAX_OPENED_WEIGHT = 100
+# Comparing two extremes part by part takes the product of their sizes.
+_MAX_CROSSED_WEIGHT = 24
+
 
 def at_least(a: Size, b: Size) -> Truth:
     """`a >= b`."""
     if (a if isinstance(a, int) else a.lo) >= (b if isinstance(b, int) else b.hi):
         return True
-    return _not_negative(a - b)
+    if isinstance(b, int):
+        return _not_below(a, b)
+    return negate(_not_below(b, a + 1)) if isinstance(a, int) else _not_below(a - b, 0)
 
 
 def equal(a: Size, b: Size) -> Truth:
@@ -52,14 +59,19 @@ def vanishing(condition: Condition) -> Expr | None:
 
 
 def _not_negative(size: Size) -> Truth:
+    return _not_below(size, 0)
+
+
+def _not_below(size: Size, limit: int) -> Truth:
     if isinstance(size, int):
-        return size >= 0
-    if size.lo >= 0 or size.hi < 0:
-        return size.lo >= 0
+        return size >= limit
+    if size.lo >= limit or size.hi < limit:
+        return size.lo >= limit
     content, core = primitive(size)
+    surplus = size.constant - limit
     if content > 0:
-        return _reaches(core, -(size.constant // content))
-    return negate(_reaches(core, size.constant // -content + 1))
+        return _reaches(core, -(surplus // content))
+    return negate(_reaches(core, surplus // -content + 1))
 
 
 @memoised
@@ -79,14 +91,24 @@ def _rewrite_inequality(core: Expr, limit: int) -> Truth | None:
         return None if by_sign is None else negate(by_sign)
     if _only(core, Quotient) is not None and (fraction := lone_quotient(margin)) is not None:
         return _not_negative(fraction[0])
-    atom = _only(core, Extreme, Select)
-    if isinstance(atom, Select):
-        return _by_arms(margin, atom, _not_negative)
-    if atom is not None:
-        every = isinstance(atom, Minimum) == (dict(core.terms)[atom,] > 0)
-        cases = (_not_negative(replace_atom(margin, atom, part)) for part in atom.parts)
-        return all_of(cases) if every else any_of(cases)
+    atoms = [atom for atom in atoms_of(core) if isinstance(atom, Extreme | Select)]
+    if len(atoms) == 1 and core.weight <= _MAX_OPENED_WEIGHT:
+        (atom,) = atoms
+        if isinstance(atom, Select):
+            return _by_arms(margin, atom, _not_negative)
+        return _by_parts(margin, atom)
+    if len(atoms) == 2 and isinstance(atoms[1], Extreme) and core.weight <= _MAX_CROSSED_WEIGHT:
+        crossed = _by_parts(margin, atoms[1])
+        if isinstance(crossed, bool) or crossed.weight <= core.weight:
+            return crossed
     return None
+
+
+def _by_parts(size: Expr, atom: Extreme) -> Truth:
+    """`size >= 0` for every part in the atom's place, or for any, as the atom's sign has it."""
+    every = isinstance(atom, Minimum) == (dict(size.terms)[atom,] > 0)
+    cases = (_not_negative(replace_atom(size, atom, part)) for part in atom.parts)
+    return all_of(cases) if every else any_of(cases)
 
 
 def _product_not_negative(size: Size) -> Truth | None:
@@ -114,8 +136,7 @@ def _zero(size: Size) -> Truth:
 def _equals(core: Expr, limit: int) -> Truth:
     difference = core - limit
     assert isinstance(difference, Expr)
-    light = core.weight <= MAX_WEIGHT
-    if light and not is_linear(core):
+    if core.weight <= MAX_WEIGHT and not is_linear(core):
         number, factors = factorise(difference)
         if len(factors) != 1 or not number:
             return any_of([number == 0, *map(_zero, factors)])
@@ -123,7 +144,7 @@ def _equals(core: Expr, limit: int) -> Truth:
         return _not_negative(-difference)
     if limit == core.hi:
         return _not_negative(difference)
-    if light and is_linear(core):
+    if core.weight <= _MAX_OPENED_WEIGHT and is_linear(core):
         atom = _only(core, Extreme, Select)
         if isinstance(atom, Select):
             if (by_arms := _by_arms(difference, atom, _zero)) is not None:

@@ -6,7 +6,15 @@ from shapewright.sizes.choices import maximum, minimum, select
 from shapewright.sizes.comparisons import at_least, equal
 from shapewright.sizes.logic import all_of, conjuncts
 from shapewright.sizes.substitution import linear
-from shapewright.sizes.terms import Comparison, Condition, Disjunction, Size, Symbol, Truth
+from shapewright.sizes.terms import (
+    Comparison,
+    Condition,
+    Disjunction,
+    Size,
+    Symbol,
+    Truth,
+    is_total,
+)
 
 
 def threshold(truth: Truth, counter: Symbol) -> Size | None:
@@ -33,7 +41,10 @@ def _first_failure(condition: Condition, counter: Symbol, lasting: bool) -> Size
             entry.append(reading)
         else:
             ends.append(reading)
-    return select(all_of(entry), maximum(0, reduce(minimum, ends)), 0) if ends else None
+    # One end that stops the loop at once may be all that keeps another from being undefined.
+    if not ends or (len(ends) > 1 and not all(map(is_total, ends))):
+        return None
+    return select(all_of(entry), maximum(0, reduce(minimum, ends)), 0)
 
 
 def _read(part: Condition, counter: Symbol, lasting: bool) -> Size | Truth | None:

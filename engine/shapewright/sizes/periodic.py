@@ -95,6 +95,18 @@ def solutions(truth: Truth, unknown: Symbol) -> Solutions | None:
     return None
 
 
+def period_near(size: Size, start: int, period: int, limit: int) -> int | None:
+    """A multiple of `period`, up to `limit`, along which `size` is linear from `start`."""
+    while period <= limit:
+        try:
+            _Stretch(start, period, limit).line(size)
+        except _PeriodTooShortError as short:
+            period *= short.factor
+        else:
+            return period
+    return None
+
+
 def _by_bisection(condition: Comparison, unknown: Symbol, values: range) -> Solutions:
     def size_at(value: int) -> int:
         return evaluate(condition.size, {unknown.name: value})
@@ -143,7 +155,7 @@ class _Stretch:
             parts = map(self.holds, sorted(condition.parts, key=lambda part: part.partial))
             return all(parts) if isinstance(condition, Conjunction) else any(parts)
         assert isinstance(condition, Comparison)
-        value, slope = self._line(condition.size)
+        value, slope = self.line(condition.size)
         value -= condition.limit
         if condition.relation == ">=":
             return self._not_negative(value, slope)
@@ -163,7 +175,7 @@ class _Stretch:
             return False
         return self._not_negative(value, slope) and self._not_negative(-value, -slope)
 
-    def _line(self, size: Size) -> tuple[int, int]:
+    def line(self, size: Size) -> tuple[int, int]:
         if isinstance(size, int):
             return size, 0
         if isinstance(size, Symbol):
@@ -171,16 +183,16 @@ class _Stretch:
         if isinstance(size, Steps):
             return self._start // size.whole.step, self._period // size.whole.step
         if isinstance(size, Quotient):
-            return self._quotient(*map(self._line, size.parts))
+            return self._quotient(*map(self.line, size.parts))
         if isinstance(size, Select):
             condition, chosen, other = size.parts
-            return self._line(chosen if self.holds(condition) else other)
+            return self.line(chosen if self.holds(condition) else other)
         if isinstance(size, Broadcast) and size.lo < 1:
-            lines = map(self._line, size.parts)
+            lines = map(self.line, size.parts)
             return next((line for line in lines if not self._zero(line[0] - 1, line[1])), (1, 0))
         if isinstance(size, Extreme | Broadcast):
             sign = -1 if isinstance(size, Minimum) else 1
-            signed = [(sign * v, sign * s) for v, s in map(self._line, size.parts)]
+            signed = [(sign * v, sign * s) for v, s in map(self.line, size.parts)]
             best = max(signed)
             for value, slope in signed:
                 self._not_negative(best[0] - value, best[1] - slope)
@@ -188,7 +200,7 @@ class _Stretch:
         total, total_slope = size.constant, 0
         for monomial, value in size.terms:
             slope = 0
-            for factor, factor_slope in map(self._line, monomial):
+            for factor, factor_slope in map(self.line, monomial):
                 if slope and factor_slope:
                     self.length = 0
                 value, slope = value * factor, value * factor_slope + slope * factor

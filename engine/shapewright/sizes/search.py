@@ -23,7 +23,9 @@ from shapewright.sizes.terms import (
 
 Assignment: TypeAlias = dict[Any, int]
 
-# Assignments tried for one group of symbols, and values tried for its last symbol.
+# For one group of symbols: how many take a turn as the last, assignments tried for the others,
+# and values tried for the last.
+_MAX_SWEEPS = 4
 _MAX_TRIALS = 600
 _MAX_SCAN = 256
 _MAX_ROUNDS = 64
@@ -178,7 +180,7 @@ class _Search:
             s: list(islice(self._candidates(all_of(own.get(s, ())), s)[0], trials + 1))
             for s in (unknowns if len(unknowns) > 1 else ())
         }
-        for last in reversed(unknowns):
+        for last in unknowns[::-1][:_MAX_SWEEPS]:
             self._sweep({s: values for s, values in options.items() if s is not last}, last, trials)
             if self.complete:
                 break

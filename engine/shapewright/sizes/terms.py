@@ -49,6 +49,8 @@ class Term:
                 partial |= part.partial
             elif isinstance(part, int):
                 weight += part.bit_length() >> 4
+        # Nesting costs extra, so that no term within MAX_WEIGHT is too deep to recurse into.
+        weight += weight >> 4
         self.symbols, self.weight, self.partial, self._order = symbols, weight, partial, None
 
     def __repr__(self) -> str:
@@ -375,6 +377,11 @@ def bounds(size: Size) -> tuple[Bound, Bound]:
 
 def symbols_of(term: Size | Truth) -> frozenset[Symbol]:
     return frozenset() if isinstance(term, int) else term.symbols
+
+
+def is_total(term: Size | Truth) -> bool:
+    """Whether `term` is defined for all values of its symbols."""
+    return isinstance(term, int) or not term.partial
 
 
 def _lookup(values: Mapping[Any, Size]) -> Callable[[Symbol], Size]:

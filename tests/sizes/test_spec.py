@@ -1,0 +1,24 @@
+"""The examples of specs/sizes.md are true."""
+
+import doctest
+import re
+from pathlib import Path
+
+from shapewright.sizes import parse_condition, parse_size, symbol, to_text
+
+SPEC = Path(__file__).parents[2] / "specs" / "sizes.md"
+
+
+def test_session():
+    result = doctest.testfile(str(SPEC), module_relative=False, encoding="utf-8")
+    assert result.attempted and not result.failed
+
+
+def test_table_of_rewrites():
+    section = SPEC.read_text("utf-8").split("## Rewrites")[1].split("##")[0]
+    rows = re.findall(r"^\| `(.+?)` \| `(.+?)` \|", section, re.MULTILINE)
+    assert rows
+    for written, expected in rows:
+        parse = parse_condition if re.search("[<=>]", expected) else parse_size
+        term = parse(written, lambda name: symbol(name, 0 if name in ("n", "m") else 1))
+        assert to_text(term) == expected
