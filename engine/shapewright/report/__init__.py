@@ -1,0 +1,1 @@
+"""Tables, JSON and pictures of what was inferred."""

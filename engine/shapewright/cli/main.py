@@ -1,0 +1,57 @@
+"""The `shapewright` command, and the exit status that each kind of error gives."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any, Final
+
+import click
+
+from shapewright.errors import InputError, ShapewrightError
+from shapewright.report.terminal import printable
+
+COMMANDS: Final = (
+    "infer",
+    "explain",
+    "requires",
+    "annotate",
+    "draw",
+    "verify",
+    "check",
+    "try",
+    "rules",
+    "new",
+    "fmt",
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"shapewright.cli.{cmd_name}_command")
+        command: click.Command = module.command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ShapewrightError as error:
+            click.echo(f"error: {printable(str(error))}", err=True)
+            ctx.exit(2 if isinstance(error, InputError) else 1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="shapewright")
+def main() -> None:
+    """The shape of every tensor in a TensorFlow or ONNX graph, without running it.
+
+    \b
+    Examples:
+      shapewright infer model.onnx
+      shapewright infer frozen.pb --input 'image=[batch, h, w, 3]' --all
+      shapewright verify my_ops.shp
+    """

@@ -1,0 +1,42 @@
+"""The names of the symbols that the engine makes. A symbol named by a `str` is the user's."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from shapewright.sizes import Symbol
+
+Part: TypeAlias = Literal["axis", "rank", "element", "inner"]
+
+
+class Placeholder(NamedTuple):
+    """An unknown that a rule made, until the solver names it.
+
+    `depth` counts the enclosing calls, which keeps a caller's placeholders apart from a callee's.
+    """
+
+    depth: int
+    number: int
+
+
+class Origin(NamedTuple):
+    """An unknown, named by the place where it first appears.
+
+    An "inner" symbol stands only inside a formula or inside contents, so unlike the others its
+    position does not say which quantity it is. A symbol that `varies` is born in a loop.
+    """
+
+    function: str
+    node: str
+    port: int
+    part: Part
+    position: int
+    varies: bool = False
+
+
+def is_data(symbol: Symbol) -> bool:
+    """Whether the symbol stands for an element of a tensor, rather than for a size."""
+    return type(symbol.name) is Origin and symbol.name.part == "element"
+
+
+def is_named(symbol: Symbol) -> bool:
+    """Whether the user, or the model's file, named the symbol."""
+    return type(symbol.name) is str

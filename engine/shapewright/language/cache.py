@@ -1,0 +1,92 @@
+"""Parsed files, kept on disk by content so that a warm start does not load the parser.
+
+An entry is plain JSON under a checksum. One that is missing or damaged is parsed again.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import json
+import os
+import threading
+from importlib import resources
+from pathlib import Path
+from typing import Any, Final
+
+from pyrsistent import PClass, PVector
+
+from shapewright.language import syntax
+from shapewright.language.source import Source
+
+_CLASSES: Final[dict[str, Any]] = {
+    name: kind
+    for name, kind in vars(syntax).items()
+    if isinstance(kind, type) and kind.__module__ == syntax.__name__
+}
+
+
+def parsed(source: Source) -> syntax.Module:
+    key = _digest(_parser_version() + source.text.encode(errors="surrogatepass"))
+    path = _folder() / f"{key}.json"
+    with contextlib.suppress(OSError):
+        checksum, _, body = path.read_bytes().partition(b"\n")
+        if checksum == _digest(key.encode() + body).encode():
+            return json.loads(body, object_hook=_decode)  # type: ignore[no-any-return]
+
+    from shapewright.language.build import parse_module
+
+    module = parse_module(source)
+    body = json.dumps(_encode(module), separators=(",", ":")).encode()
+    _store(path, _digest(key.encode() + body).encode() + b"\n" + body)
+    return module
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=16).hexdigest()
+
+
+def _folder() -> Path:
+    if chosen := os.environ.get("SHAPEWRIGHT_CACHE"):
+        return Path(chosen)
+    import platformdirs
+
+    return platformdirs.user_cache_path("shapewright")
+
+
+@functools.cache
+def _parser_version() -> bytes:
+    """The files that decide what a text parses to."""
+    language = resources.files("shapewright.language")
+    files = [language / name for name in ("syntax.py", "parse.py", "build.py", "cache.py")]
+    files.append(resources.files("shapewright.grammar") / "shp.lark")
+    return _digest(b"".join(file.read_bytes() for file in files)).encode()
+
+
+def _store(path: Path, data: bytes) -> None:
+    scratch = path.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch.write_bytes(data)
+        scratch.replace(path)
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, PClass):
+        return {type(value).__name__: [[k, _encode(v)] for k, v in value.serialize().items()]}
+    if type(value) is tuple or isinstance(value, PVector):
+        return [_encode(item) for item in value]
+    if isinstance(value, tuple):
+        return {type(value).__name__: [_encode(item) for item in value]}
+    return value
+
+
+def _decode(entry: dict[str, Any]) -> Any:
+    ((name, fields),) = entry.items()
+    kind = _CLASSES[name]
+    return kind(**dict(_frozen(fields))) if issubclass(kind, PClass) else kind(*_frozen(fields))
+
+
+def _frozen(items: list[Any]) -> tuple[Any, ...]:
+    return tuple([_frozen(item) if type(item) is list else item for item in items])

@@ -1,0 +1,171 @@
+"""Runs a rule on tensors that are spelt out: the `example` lines of a rule."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NoReturn
+
+from shapewright import sizes
+from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Cell, Fact, Open, Record, lattice, lists
+from shapewright.facts.origins import is_named
+from shapewright.facts.text import show
+from shapewright.graph import FunctionRef
+from shapewright.language import operators as ops
+from shapewright.language import syntax as s
+from shapewright.language.compile import LINKER, CompiledRule, Outputs
+from shapewright.language.expressions import Compiler
+from shapewright.language.ruleset import Entry
+from shapewright.language.scope import CONSTANTS, Scope
+from shapewright.language.source import Fault
+from shapewright.language.trial import LATEST, MISUSES, VALUE_LIMIT, Failure, Trial, Unreached
+from shapewright.language.units import Unit
+
+
+class NoGraph:
+    """The host of a rule that runs alone: nothing can be called, and nothing else writes."""
+
+    def call(self, trial: Trial, function: FunctionRef, arguments: Sequence[Fact]) -> Any:
+        return ANY_LIST
+
+    def arity(self, function: FunctionRef) -> NoReturn:
+        raise TypeError("there are no functions outside a graph")
+
+    def read(self, cell: Cell) -> Any:
+        return UNKNOWN if cell.initial is DEAD else cell.initial
+
+    def iterate(
+        self, trial: Trial, entry: Any, test: Callable[[Any], Any], step: Callable[[Any], Any]
+    ) -> Any:
+        return UNKNOWN
+
+
+def run_alone(
+    rule: CompiledRule,
+    op: str,
+    attrs: Record,
+    inputs: Sequence[Fact | None],
+    outputs: int | None = None,
+) -> tuple[Outputs, Trial]:
+    """Applies a rule outside any graph, as the latest version of a node with so many outputs."""
+    trial = Trial(NoGraph(), VALUE_LIMIT)
+    node = Record({"name": op, "op": op, "outputs": outputs or UNKNOWN, "version": LATEST})
+    return rule.apply(trial, attrs.fields, inputs, node), trial
+
+
+def evaluate(unit: Unit, node: s.Expression) -> Any:
+    """The value of an expression in which every free name is a size of at least 1."""
+    scope = Scope()
+    names = {n.name for n in s.walk((node,)) if isinstance(n, s.Name)} - CONSTANTS.keys()
+    slots = {scope.bind(name): sizes.symbol(name, 1) for name in sorted(names)}
+    code = Compiler(unit, LINKER).expression(node, scope)
+    frame = scope.blank_frame()
+    frame[0] = Trial(NoGraph(), VALUE_LIMIT, depth=-1)
+    for slot, size in slots.items():
+        frame[slot] = size
+    return code(frame)
+
+
+def sample(unit: Unit, port: s.Port, dialect: str) -> Fact | None:
+    """The tensor that a sample spells. A bare value, `= [2, 3]`, gives its shape and dtype."""
+    dtype, shape, value, holds = (
+        UNKNOWN if part is None else evaluate(unit, part)
+        for part in (port.dtype, port.shape, port.value, port.holds)
+    )
+    if dtype is None or isinstance(dtype, Fact):
+        return dtype
+    if port.value is None:
+        return Fact(dtype, ops.as_list(shape), None, holds)
+    nested, flat = _unnest(value)
+    if dtype is UNKNOWN:
+        dtype = _natural_dtype(lists.known_items(flat), dialect)
+    shape = nested if shape is UNKNOWN else shape
+    return ops.with_value(Fact(dtype, shape, None, holds), flat)
+
+
+def _unnest(value: Any) -> tuple[tuple[Any, ...], Any]:
+    if isinstance(value, Open):
+        return (value.length,), value
+    if type(value) is not tuple:
+        return (), (value,)
+    rows = [_unnest(row) for row in value]
+    return (len(rows), *(rows[0][0] if rows else ())), lists.concat([flat for _, flat in rows])
+
+
+def _natural_dtype(items: Sequence[Any], dialect: str) -> str:
+    for kind, dtype in ((str, "string"), (float, "float32"), (bool | sizes.Condition, "bool")):
+        if any(isinstance(item, kind) for item in items):
+            return dtype
+    return "int32" if dialect == "tf" else "int64"
+
+
+def failed_examples(entry: Entry) -> Iterator[Fault]:
+    """A fault for each example of the rule that does not hold."""
+    for example in entry.rule.examples:
+        try:
+            problem = _problem(entry, example)
+        except (Failure, *MISUSES) as error:
+            problem = f"the example cannot be run: {error}"
+        if problem:
+            yield Fault(entry.unit.source, example.at, problem)
+
+
+def _problem(entry: Entry, example: s.Example) -> str | None:
+    unit, rule = entry.unit, entry.rule
+    inputs = [sample(unit, port, rule.dialect) for port in example.inputs]
+    attrs = Record({setting.name: evaluate(unit, setting.value) for setting in example.settings})
+    op, count = example.op or rule.ops[0], len(example.outputs)
+    try:
+        outputs, _ = run_alone(entry.compiled, op, attrs, inputs, count)
+        found = [
+            DEAD if outputs.when and outputs.when[i] is False else _anonymous(fact)
+            for i, fact in enumerate(outputs.facts)
+        ]
+    except Unreached:
+        found = [DEAD] * count
+    except Failure as failure:
+        if example.error is not None and example.error in str(failure):
+            return None
+        return f"the rule rejects this: {failure}"
+    # An ONNX node may leave out its last outputs, and so may an example.
+    if example.error is None and count <= len(found):
+        pairs = zip(example.outputs, found, strict=False)
+        if all(_agrees(port, sample(unit, port, rule.dialect), fact) for port, fact in pairs):
+            return None
+    return f"the rule gives {', '.join(map(spelt, found)) or 'no outputs'}"
+
+
+def _anonymous(fact: Fact) -> Fact:
+    return lattice.forget(fact, lambda symbol: not is_named(symbol))  # type: ignore[no-any-return]
+
+
+def spelt(fact: Fact) -> str:
+    """A tensor as a sample would spell it."""
+    value = "" if fact.value is None else f" = {show(fact.value)}"
+    return (
+        show(fact) + value + ("" if fact.contents is UNKNOWN else f" holds {show(fact.contents)}")
+    )
+
+
+def _agrees(port: s.Port, expected: Fact | None, found: Fact) -> bool:
+    """Whether every part that the sample states is exactly what was found."""
+    if expected is None or expected is DEAD or found is DEAD:
+        return expected is found
+    stated = {
+        "dtype": port.dtype,
+        "shape": port.shape or port.value,
+        "value": port.value,
+        "contents": port.holds,
+    }
+    return all(
+        _trimmed(getattr(expected, part)) == _trimmed(getattr(found, part))
+        for part, written in stated.items()
+        if written
+    )
+
+
+def _trimmed(part: Any) -> str:
+    """The text of a part, in which `[?, *?]` and `[*?]` read the same."""
+    text = show(part)
+    while (shorter := text.replace("?, *?", "*?").replace("*?, ?", "*?")) != text:
+        text = shorter
+    return text

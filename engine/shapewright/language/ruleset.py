@@ -1,0 +1,183 @@
+"""Persistent sets of rules, and loading them."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Final
+
+from pyrsistent import PMap, pmap
+
+from shapewright.errors import InputError, RuleError, suggestion
+from shapewright.language import syntax as s
+from shapewright.language.compile import CompiledRule
+from shapewright.language.source import Fault, Source, refuse
+from shapewright.language.units import LIBRARY, Unit, link, shipped
+
+DIALECTS: Final = ("tf", "onnx")
+
+_HEADER: Final = re.compile(r'^(?:domain "(.*)"|op ([^(]+)\()', re.MULTILINE)
+
+
+class Entry:
+    """A rule, with the file that it stands in."""
+
+    def __init__(self, unit: Unit, rule: s.Rule) -> None:
+        self.unit, self.rule = unit, rule
+
+    @functools.cached_property
+    def compiled(self) -> CompiledRule:
+        return CompiledRule(self.unit, self.rule)
+
+    def fault(self, message: str, related: Fault | None = None) -> Fault:
+        return Fault(self.unit.source, self.rule.at, message, related)
+
+
+class RuleSet:
+    """The rules of one dialect. It is immutable, and threads can share it.
+
+    A file of the shipped library is parsed only when one of its ops is first asked for.
+    """
+
+    def __init__(
+        self,
+        dialect: str,
+        library: Mapping[str, tuple[str, ...]],
+        added: PMap[str, tuple[Entry, ...]] | None = None,
+    ) -> None:
+        self.dialect = dialect
+        self._library = library
+        self._added = added or pmap()
+
+    def __contains__(self, op: object) -> bool:
+        return op in self._added or op in self._library
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the ops, in order."""
+        return iter(sorted({*self._library, *self._added}))
+
+    def __len__(self) -> int:
+        return len({*self._library, *self._added})
+
+    def versions(self, op: str) -> tuple[Entry, ...]:
+        """All the rules for an op, oldest first."""
+        if op in self._added:
+            return self._added[op]
+        entries = [e for name in self._library.get(op, ()) for e in _shipped_entries(name)[op]]
+        return _oldest_first(entries)
+
+    def find(self, op: str, version: int | None = None) -> Entry | None:
+        """The rule for an op at this opset or producer version; by default the latest."""
+        entries = [e for e in self.versions(op) if version is None or e.rule.since <= version]
+        return entries[-1] if entries else None
+
+    def with_units(self, units: Iterable[Unit]) -> RuleSet:
+        """This set and the rules of these files for its dialect. Raises RuleError on any fault."""
+        from shapewright.language.check import check
+
+        rules, faults = self, []
+        for unit in _with_imports(units):
+            faults += check(unit)
+            for rule in unit.module.rules:
+                entry = Entry(unit, rule)
+                if rule.dialect not in DIALECTS:
+                    faults.append(entry.fault(_no_dialect(rule.dialect)))
+                for op in rule.ops if rule.dialect == self.dialect else ():
+                    faults += _conflicts(op, entry, rules.versions(op))
+                    rules = rules._with_entry(op, entry)
+        refuse(faults)
+        return rules
+
+    def _with_entry(self, op: str, entry: Entry) -> RuleSet:
+        """An override replaces every rule from its own version on."""
+        rule = entry.rule
+        kept = [e for e in self.versions(op) if not rule.override or e.rule.since < rule.since]
+        added = self._added.set(op, _oldest_first([*kept, entry]))
+        return RuleSet(self.dialect, self._library, added)
+
+
+def load_rules(dialect: str, *paths: str | PathLike[str]) -> RuleSet:
+    """The shipped rules of a dialect, "tf" or "onnx", and those in the given files or folders."""
+    if dialect not in DIALECTS:
+        raise InputError(_no_dialect(dialect))
+    rules = RuleSet(dialect, _library_index(dialect))
+    return rules.with_units(read_units(paths)) if paths else rules
+
+
+def read_units(paths: Iterable[str | PathLike[str]]) -> list[Unit]:
+    """The files named, and all the `.shp` files below the folders named."""
+    units, errors = [], []
+    for path in map(Path, paths):
+        files = sorted(path.rglob("*.shp")) if path.is_dir() else [path]
+        if not files:
+            errors.append(f"{path}: there is no .shp file in this folder")
+        for file in files:
+            try:
+                units.append(link(Source.read(file)))
+            except RuleError as error:
+                errors.append(str(error))
+    if errors:
+        raise RuleError("\n".join(errors))
+    return units
+
+
+def _no_dialect(name: str) -> str:
+    return f"{name!r} is not a dialect; they are tf and onnx{suggestion(name, DIALECTS)}"
+
+
+def _oldest_first(entries: Iterable[Entry]) -> tuple[Entry, ...]:
+    return tuple(sorted(entries, key=lambda entry: entry.rule.since))
+
+
+def _with_imports(units: Iterable[Unit]) -> list[Unit]:
+    """The units, each once and after the user's files that it imports."""
+    found: dict[object, Unit] = {}
+
+    def visit(unit: Unit) -> None:
+        for other in unit.imports:
+            if other.source.folder and not other.source.folder.is_relative_to(LIBRARY):
+                visit(other)
+        folder = unit.source.folder
+        found.setdefault((folder and folder.resolve(), unit.source.text), unit)
+
+    for unit in units:
+        visit(unit)
+    return list(found.values())
+
+
+def _conflicts(op: str, entry: Entry, existing: Iterable[Entry]) -> list[Fault]:
+    message = f"`{op}` already has a rule; write `override op` to replace it"
+    return [
+        entry.fault(message, other.fault("the other rule is here"))
+        for other in existing
+        if other.rule.since == entry.rule.since and not entry.rule.override
+    ]
+
+
+@functools.cache
+def _library_index(dialect: str) -> Mapping[str, tuple[str, ...]]:
+    """The files of the library that hold each op, found from the headers alone."""
+    index: dict[str, tuple[str, ...]] = {}
+    for path in sorted((LIBRARY / dialect).glob("*.shp")):
+        name, prefix = f"{dialect}/{path.name}", ""
+        for domain, ops in _HEADER.findall(path.read_text("utf-8")):
+            if not ops:
+                prefix = domain and f"{domain}."
+            for op in ops.replace("|", " ").split():
+                if name not in (files := index.get(prefix + op, ())):
+                    index[prefix + op] = (*files, name)
+    return index
+
+
+@functools.cache
+def _shipped_entries(name: str) -> Mapping[str, list[Entry]]:
+    unit = shipped(name)
+    entries: dict[str, list[Entry]] = {}
+    for rule in unit.module.rules:
+        entry = Entry(unit, rule)
+        for op in rule.ops:
+            entries.setdefault(op, []).append(entry)
+    return entries

@@ -1,0 +1,35 @@
+"""Every shipped file passes the static checks, and every example in it holds."""
+
+import pytest
+
+from shapewright.language import load_rules
+from shapewright.language.check import check
+from shapewright.language.examples import failed_examples
+from shapewright.language.ruleset import DIALECTS, Entry
+from shapewright.language.units import LIBRARY, shipped
+
+FILES = sorted(path.relative_to(LIBRARY).as_posix() for path in LIBRARY.rglob("*.shp"))
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_file_is_sound_and_its_examples_hold(name):
+    unit = shipped(name)
+    faults = check(unit) or [
+        fault for rule in unit.module.rules for fault in failed_examples(Entry(unit, rule))
+    ]
+    assert not faults, "\n".join(map(str, faults))
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_index_finds_each_rule_exactly_once(dialect):
+    written = [
+        (op, rule.since)
+        for name in FILES
+        for rule in shipped(name).module.rules
+        if rule.dialect == dialect
+        for op in rule.ops
+    ]
+    rules = load_rules(dialect)
+    found = [(op, entry.rule.since) for op in rules for entry in rules.versions(op)]
+    assert sorted(written) == sorted(found)
+    assert [key for key in set(written) if written.count(key) > 1] == []
