@@ -146,7 +146,7 @@ def equal(a: Any, b: Any) -> Maybe:
     if isinstance(a, _NUMERIC) and isinstance(b, _NUMERIC):
         return elements.equal(a, b)
     if type(a) is tuple and type(b) is tuple:
-        return len(a) == len(b) and elements.all_of(map(equal, a, b))
+        return elements.all_of(map(equal, a, b)) if len(a) == len(b) else False
     if type(a) in _LISTS and type(b) in _LISTS:
         a, b = lists.as_open(a), lists.as_open(b)
         same_length = elements.equal(a.length, b.length)

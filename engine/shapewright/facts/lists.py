@@ -94,7 +94,7 @@ def _constant(size: Axis) -> int | None:
 def sliced(items: Items, start: Axis | None, stop: Axis | None) -> Items:
     """`items[start:stop]`, as in Python."""
     if type(items) is tuple and type(start or 0) is int and type(stop or 0) is int:
-        return items[start:stop]  # type: ignore[misc]
+        return items[start:stop]  # type: ignore[index]
     whole = as_open(items)
     before, count, after = _span(whole.length, start, stop)
     # The ends may show a greater length than its own bounds do.

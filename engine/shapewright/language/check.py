@@ -194,6 +194,7 @@ class _Checker:
 
     def call(self, node: s.Call, local: dict[str, int]) -> None:
         least: float
+        most: float
         if node.name in local:
             least = most = local[node.name]
         elif found := self.unit.find(node.name):

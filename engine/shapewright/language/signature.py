@@ -78,6 +78,7 @@ def describe(choices: Sequence[s.Choice]) -> str:
         if isinstance(choice, s.ListKind):
             count = "" if choice.length is None else f"; {choice.length}"
             return f"[{describe(choice.choices)}{count}]"
+        assert isinstance(choice, s.Kind)
         return choice.name + ("" if choice.least is None else f" >= {choice.least[0]}")
 
     return " | ".join(map(text, choices))
@@ -94,6 +95,7 @@ def _domain(compiler: Compiler, choices: Sequence[s.Choice], scope: Scope) -> Te
                 and choice.length in (None, len(value))
                 and all(each(frame, item) for item in value)
             )
+        assert isinstance(choice, s.Kind)
         if choice.name not in KINDS or (choice.name in DTYPES and len(choices) > 1):
             return lambda _frame, value: bool(value == choice.name)
         types, least = KINDS[choice.name], choice.least and compiler.expression(choice.least, scope)

@@ -37,7 +37,7 @@ def sequence(
             steps.append(_equation(compiler, statement, scope))
         elif isinstance(statement, s.Require):
             steps.append(_require(compiler, statement, scope))
-        else:
+        elif isinstance(statement, s.Effect):
             steps.append(compiler.expression(statement.action, scope))
     return _then(steps, finish(scope))
 

@@ -7,12 +7,17 @@ thousands. A pattern is an expression read the other way round.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Final, NamedTuple, TypeAlias
 
 from pyrsistent import PClass, field, pvector
 
 At: TypeAlias = tuple[int, int]
 """A line and a column, both from 1."""
+
+# Spelt as unions of their classes, these recursive types take mypy exponential time.
+Expression: TypeAlias = tuple[Any, ...]
+Statement: TypeAlias = tuple[Any, ...]
+Choice: TypeAlias = tuple[Any, ...]
 
 
 class Name(NamedTuple):
@@ -143,25 +148,6 @@ class Block(NamedTuple):
     at: At
 
 
-Expression: TypeAlias = (
-    Name
-    | Literal
-    | ListOf
-    | Comprehension
-    | Subscript
-    | Slice
-    | Field
-    | Call
-    | Unary
-    | Binary
-    | If
-    | Match
-    | Iterate
-    | RecordOf
-    | Update
-    | Block
-)
-
 Message: TypeAlias = tuple[str | Expression, ...]
 """Text, and the expressions that stood in its braces."""
 
@@ -197,7 +183,7 @@ class Definition(NamedTuple):
     at: At
 
 
-Statement: TypeAlias = Equation | Require | Choose | Effect | Definition
+STATEMENTS: Final = (Equation, Require, Choose, Effect, Definition)
 
 
 class Port(NamedTuple):
@@ -229,9 +215,6 @@ class ListKind(NamedTuple):
     choices: tuple[Choice, ...]
     length: int | None
     at: At
-
-
-Choice: TypeAlias = Kind | ListKind | Literal
 
 
 class Attribute(NamedTuple):
