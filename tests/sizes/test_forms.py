@@ -128,6 +128,11 @@ def test_bounds(written, expected):
     assert sizes.bounds(size(written)) == expected
 
 
+def test_parity_reads_plainly():
+    assert str(size("2 * ((h + 1) // 2) - h")) == "h % 2"
+    assert str(truth("2 * ((h + 1) // 2) == h")) == "h % 2 == 0"
+
+
 def test_a_pattern_that_fails_at_one_value_is_not_taken():
     dented = size("max(n - 2, 0) - (1 if n == 1000 else 0) + min(n, 1)")
     assert sizes.maximum(dented, 0).evaluate({"n": 1000}) == 998

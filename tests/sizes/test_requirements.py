@@ -30,9 +30,11 @@ h, w, n, m, u = map(named, "hwnmu")
         ("(h - 2) // 2 == 5", symbol("h", 12, 13)),
         ("2 * (h // 2) == h", symbol("h", 1, step=2)),
         ("h == 4 or h == 12", symbol("h", 4, 12, 4)),
+        ("h % 16000 == 0", symbol("h", 1, step=16000)),
         ("h * h == 49", 7),
         ("3 * h == 12", 4),
         ("h != 5", h),
+        ("h % 4 == 1", h),
     ],
 )
 def test_solve_narrows(text, expected):
@@ -58,6 +60,11 @@ def test_solve_replaces_the_symbol_with_the_greatest_key():
 def test_solve_passes_bounds_on():
     narrower = symbol("n", 3)
     assert sizes.solve(truth("u == n - 3"), by_name) == {u: narrower - 3, n: narrower}
+
+
+def test_fits_keeps_what_a_replaced_symbol_said():
+    assert sizes.fits(n - m, symbol("u", 0, 9)) is truth("0 <= n - m <= 9")
+    assert sizes.fits(n + m, symbol("u", step=2)) is truth("(n + m) % 2 == 0")
 
 
 def test_narrow():
@@ -93,6 +100,7 @@ UNET = [f"2 * (h // {2 * d}) == h // {d}" for d in (8, 4, 2, 1)]
         (["((h - 10) // 5 - 2) // 2 >= 38", "h >= 10"], ["h >= 400"]),
         (["(h // 2) // 2 == 7"], ["h >= 28", "h <= 31"]),
         (["h // 4 == 0 or h % 4 == 0"], ["h <= 3 or h % 4 == 0"]),
+        (["16 % h == 0", "h <= 20"], ["h <= 2 or h == 4 or h == 8 or h == 16"]),
         (["h != 7", "h <= 512", "h <= 1024"], ["h <= 512", "h != 7"]),
         (["h + n <= 512", "h <= 512", "h + n <= 1024"], ["h + n <= 512"]),
         (["h == w", "h == 1 or w == 1 or h == w"], ["h == w"]),

@@ -20,7 +20,7 @@ from shapewright.sizes.choices import broadcast, broadcastable, maximum, minimum
 from shapewright.sizes.comparisons import at_least, equal
 from shapewright.sizes.division import ceildiv
 from shapewright.sizes.interning import clear_caches
-from shapewright.sizes.learning import narrow, solve
+from shapewright.sizes.learning import fits, narrow, solve
 from shapewright.sizes.logic import all_of, any_of, conjuncts, negate
 from shapewright.sizes.loops import threshold
 from shapewright.sizes.parsing import parse_condition, parse_size
@@ -49,6 +49,7 @@ __all__ = [
     "describe",
     "equal",
     "evaluate",
+    "fits",
     "linear",
     "maximum",
     "minimum",

@@ -28,6 +28,8 @@ from shapewright.sizes.terms import (
 
 Order: TypeAlias = Callable[[Symbol], Any]
 
+_FAR = 2**23
+
 
 def narrow(
     unknown: Symbol, lo: Bound = BELOW_ALL, hi: Bound = ABOVE_ALL, step: int = 1
@@ -44,7 +46,7 @@ def fits(size: Size, unknown: Symbol) -> Truth:
     return all_of(
         (
             isinstance(lo, float) or at_least(size, lo),
-            isinstance(hi, float) or hi >= MAX_AXIS or at_least(hi, size),
+            isinstance(hi, float) or hi + unknown.step > MAX_AXIS or at_least(hi, size),
             equal(size % unknown.step, 0),
         )
     )
@@ -75,10 +77,23 @@ def _narrowed(condition: Condition, unknown: Symbol) -> Size | None:
         limit, relation = condition.limit * unknown.step, condition.relation
         lo = limit if relation in (">=", "==") else BELOW_ALL
         return narrow(unknown, lo, limit if relation in ("<=", "==") else ABOVE_ALL)
+    if (modulus := _sole_modulus(condition, unknown)) is not None:
+        return narrow(unknown, step=modulus)
     values = solutions(condition, unknown)
     if values is None or not values.runs:
         return None
-    return narrow(unknown, values.lo, values.hi, values.step)
+    # Where a pattern merely runs out near a far end, the new bound would tell nobody anything.
+    lo = BELOW_ALL if values.lo - values.period < unknown.lo < -_FAR else values.lo
+    hi = ABOVE_ALL if values.hi + values.period > unknown.hi > _FAR else values.hi
+    return narrow(unknown, lo, hi, values.step)
+
+
+def _sole_modulus(condition: Condition, unknown: Symbol) -> int | None:
+    """`m`, if the condition is `unknown % m == 0`: the common case, and `m` may be large."""
+    if not isinstance(condition, Comparison) or len(condition.size.terms) != 2:
+        return None
+    modulus = abs(condition.size.terms[1][1]) * unknown.step
+    return modulus if equal(unknown % modulus, 0) is condition else None
 
 
 def _at_their_ends(zero: Expr, order: Order) -> dict[Symbol, Size]:

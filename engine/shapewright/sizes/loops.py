@@ -5,12 +5,17 @@ from functools import reduce
 from shapewright.sizes.choices import maximum, minimum, select
 from shapewright.sizes.comparisons import at_least, equal
 from shapewright.sizes.logic import all_of, conjuncts
+from shapewright.sizes.polynomials import atoms_of
 from shapewright.sizes.substitution import linear
 from shapewright.sizes.terms import (
     Comparison,
+    Compound,
     Condition,
     Disjunction,
+    Junction,
+    Quotient,
     Size,
+    Sum,
     Symbol,
     Truth,
     is_total,
@@ -25,6 +30,9 @@ def threshold(truth: Truth, counter: Symbol) -> Size | None:
     if isinstance(truth, bool):
         return None if truth else 0
     if counter.step != 1 or counter.lo > 0:
+        return None
+    # One part may be all that keeps another from being undefined, and a count evaluates them all.
+    if isinstance(truth, Junction) and _may_divide_by_zero(truth):
         return None
     return _first_failure(truth, counter, lasting=False)
 
@@ -41,10 +49,18 @@ def _first_failure(condition: Condition, counter: Symbol, lasting: bool) -> Size
             entry.append(reading)
         else:
             ends.append(reading)
-    # One end that stops the loop at once may be all that keeps another from being undefined.
-    if not ends or (len(ends) > 1 and not all(map(is_total, ends))):
-        return None
-    return select(all_of(entry), maximum(0, reduce(minimum, ends)), 0)
+    return select(all_of(entry), maximum(0, reduce(minimum, ends)), 0) if ends else None
+
+
+def _may_divide_by_zero(term: Size | Truth) -> bool:
+    if is_total(term):
+        return False
+    if isinstance(term, Comparison):
+        return _may_divide_by_zero(term.size)
+    if isinstance(term, Quotient) and equal(term.parts[1], 0) is not False:
+        return True
+    assert isinstance(term, Compound | Junction | Sum)
+    return any(map(_may_divide_by_zero, atoms_of(term) if isinstance(term, Sum) else term.parts))
 
 
 def _read(part: Condition, counter: Symbol, lasting: bool) -> Size | Truth | None:
@@ -52,7 +68,7 @@ def _read(part: Condition, counter: Symbol, lasting: bool) -> Size | Truth | Non
     if isinstance(part, Disjunction):
         ends = [_first_failure(option, counter, lasting=True) for option in part.parts]
         known = [end for end in ends if end is not None]
-        return reduce(maximum, known) if len(known) == len(ends) and not part.partial else None
+        return reduce(maximum, known) if len(known) == len(ends) else None
     assert isinstance(part, Comparison)
     line = linear(part.size - part.limit, counter)
     if line is None or not isinstance(slope := line[0], int):

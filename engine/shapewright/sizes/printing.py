@@ -143,6 +143,8 @@ class _Printer:
         if (found := _remainder_in(size)) is None:
             return [self._piece(*term) for term in size.terms], size.constant
         factor, numerator, divisor, rest = found
+        if divisor == 2 and isinstance(numerator, Expr) and numerator.constant % 2:
+            factor, numerator, rest = -factor, numerator - 1, rest + factor
         number, factors = factorise(factor)
         piece = self._piece(factors, number)
         piece.factors.append(self._divided(numerator, "%", divisor))

@@ -147,10 +147,18 @@ def _stated(values: Solutions, unknown: Symbol) -> list[Condition] | None:
 
 
 def _regular(values: Solutions, unknown: Symbol) -> list[Condition] | None:
-    """As bounds, remainders and a few excluded values; or as a short list of values."""
+    """The shorter of a pattern and a list of the values."""
+    pattern = _patterned(values, unknown)
+    if values.total() > _MAX_LISTED:
+        return pattern
+    listed = _open([any_of(equal(unknown, value) for value in values.upwards(values.lo))])
+    forms = [listed] if pattern is None else [listed, pattern]
+    return min(forms, key=lambda form: sum(part.weight for part in form))
+
+
+def _patterned(values: Solutions, unknown: Symbol) -> list[Condition] | None:
+    """As bounds, remainders and a few excluded values."""
     lo, hi, total = values.lo, values.hi, values.total()
-    if total == 1 or (total <= 3 and hi - lo >= total * unknown.step):
-        return _open([any_of(equal(unknown, value) for value in values.upwards(lo))])
     for modulus in range(unknown.step, values.period + 1, unknown.step):
         if values.period % modulus:
             continue
