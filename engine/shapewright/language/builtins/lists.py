@@ -185,3 +185,9 @@ def _text(value: Any) -> str:
     if type(value) is not str:
         raise TypeError(f"expected a string, found {value!r}")
     return value
+
+
+@builtin
+def concatenate(trial: Trial, texts: Any) -> Any:
+    """Strings, one after the other."""
+    return "".join(map(_text, texts)) if known(trial, texts) else UNKNOWN

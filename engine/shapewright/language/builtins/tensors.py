@@ -112,3 +112,9 @@ def spread(trial: Trial, tensor: Any, shape: Any) -> Items:
         for size, wanted in zip(aligned, shape, strict=True)
     ]
     return take(trial, fact._replace(shape=aligned), tuple(picks))
+
+
+@builtin
+def followed(_trial: Trial, tensor: Any) -> bool:
+    """Whether anything is known of a tensor's elements."""
+    return as_tensor(tensor).value is not None
