@@ -75,19 +75,19 @@ def sample(unit: Unit, port: s.Port, dialect: str) -> Fact | None:
         return dtype
     if port.value is None:
         return Fact(dtype, ops.as_list(shape), None, holds)
-    nested, flat = _unnest(value)
+    nested, flat = unnested(value)
     if dtype is UNKNOWN:
         dtype = _natural_dtype(lists.known_items(flat), dialect)
     shape = nested if shape is UNKNOWN else shape
     return ops.with_value(Fact(dtype, shape, None, holds), flat)
 
 
-def _unnest(value: Any) -> tuple[tuple[Any, ...], Any]:
+def unnested(value: Any) -> tuple[tuple[Any, ...], Any]:
     if isinstance(value, Open):
         return (value.length,), value
     if type(value) is not tuple:
         return (), (value,)
-    rows = [_unnest(row) for row in value]
+    rows = [unnested(row) for row in value]
     return (len(rows), *(rows[0][0] if rows else ())), lists.concat([flat for _, flat in rows])
 
 

@@ -1,0 +1,124 @@
+"""Whether what a rule says is true of a real run."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any, Final
+
+from shapewright import sizes
+from shapewright.facts import DEAD, UNKNOWN, Fact, Open, Record, elements, lattice
+from shapewright.facts.elements import Quotient
+from shapewright.sizes import Condition, Expr, Symbol
+from shapewright.verify.cases import Ran
+from shapewright.verify.subject import Answer
+
+_TOLERANCES: Final = {"float16": 4e-3, "float32": 1e-5, "float64": 1e-9}
+
+
+class Untrue(Exception):
+    """`output` and `part` say where, unless the fault lies in no one output."""
+
+    def __init__(self, message: str, output: int | None = None, part: str = "") -> None:
+        super().__init__(message)
+        self.output, self.part = output, part
+
+
+def check(answer: Answer, ran: Ran, numbers: Mapping[Any, int], all_outputs: bool) -> None:
+    """Raises Untrue unless the rule's own unknowns have values that make all it says true.
+
+    `numbers` gives the real value of each symbol in the inputs, by name.
+    """
+    assert answer.outputs
+    facts, real = answer.outputs.facts, ran.outputs
+    too_few = answer.outputs.complete and len(facts) < len(real)
+    if too_few or (all_outputs and len(facts) > len(real)):
+        raise Untrue(f"the rule gives {len(facts)} outputs, and the kernel {len(real)}")
+    reading = _Reading(numbers)
+    for i, (said, found) in enumerate(zip(facts, real, strict=False)):
+        computed = not answer.outputs.when or reading.holds(answer.outputs.when[i], True)
+        if found is not None and (part := reading.misfit(said, found) if computed else "presence"):
+            raise Untrue(f"the {part} of output {i} is wrong", i, part)
+    for condition in answer.trial.conditions:
+        if not reading.holds(condition, True):
+            raise Untrue(f"the rule requires {condition}, which is false")
+    if not reading.is_consistent():
+        raise Untrue("no values of the rule's unknowns give these outputs")
+
+
+class _Reading:
+    """Gives each unknown of the rule the first value that it is seen to have."""
+
+    def __init__(self, numbers: Mapping[Any, int]) -> None:
+        self.numbers = dict(numbers)
+        self.pending: list[Any] = []
+        self.tolerance = 0.0
+
+    def misfit(self, said: Any, real: Any) -> str:
+        """The part of a fact that is untrue, if any."""
+        if said is DEAD:
+            return "presence"
+        if said.dtype is not UNKNOWN and said.dtype != real.dtype:
+            return "dtype"
+        if not self.holds(said.shape, real.shape):
+            return "shape"
+        self.tolerance = _TOLERANCES.get(real.dtype, 0.0)
+        if None not in (said.value, real.value) and not self.holds(said.value, real.value):
+            return "value"
+        return "" if self.holds(said.contents, real.contents) else "contents"
+
+    def holds(self, said: Any, real: Any) -> bool:
+        kind = type(said)
+        if said is UNKNOWN or real is UNKNOWN:
+            return True
+        if kind is tuple:
+            return len(said) == len(real) and all(map(self.holds, said, real))
+        if kind is Open:
+            return (
+                max(len(said.head), len(said.tail)) <= len(real)
+                and self.holds(said.length, len(real))
+                and all(map(self.holds, said.head, real))
+                and all(map(self.holds, said.tail[::-1], real[::-1]))
+            )
+        if kind is Fact:
+            return not self.misfit(said, real)
+        if kind is Record:
+            return type(real) is Record and all(self._field(said, real, name) for name in said)
+        if isinstance(said, Expr | Condition | Quotient):
+            return self._formula(said, real)
+        if kind is float or type(real) is float:
+            return math.isclose(said, real, rel_tol=self.tolerance, abs_tol=self.tolerance)
+        return bool(said == real)
+
+    def _field(self, said: Record, real: Record, name: str) -> bool:
+        """A real sequence lists its `items`, and what is said of the `item` must fit them all."""
+        if name == "item" and "items" in real:
+            return all(self.holds(said[name], item) for item in real["items"])
+        return self.holds(said[name], real.get(name, UNKNOWN))
+
+    def _formula(self, said: Any, real: Any) -> bool:
+        if all(symbol.name in self.numbers for symbol in lattice.leaf_symbols(said)):
+            try:
+                if type(said) is Quotient:
+                    top, bottom = (sizes.evaluate(part, self.numbers) for part in said)
+                    return not bottom or self.holds(top / bottom, real)
+                return self.holds(sizes.evaluate(said, self.numbers), real)
+            except (ArithmeticError, ValueError):
+                return False
+        if type(said) is Quotient:
+            return True
+        if isinstance(said, Condition):
+            self.pending.append(said if real else sizes.negate(said))
+            return True
+        if not (said.lo <= real <= said.hi and real == int(real)):
+            return False
+        if isinstance(said, Symbol):
+            self.numbers[said.name] = int(real)
+        else:
+            self.pending.append(elements.equal(said, int(real)))
+        return True
+
+    def is_consistent(self) -> bool:
+        truths = lattice.substitute(tuple(self.pending), lambda x: self.numbers.get(x.name, x))
+        truths = [truth for truth in truths if truth is not UNKNOWN]
+        return not truths or sizes.satisfiable(truths) is not False

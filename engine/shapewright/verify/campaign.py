@@ -1,0 +1,204 @@
+"""Verifies one op of one rule: finds valid cases, and checks the rule on each."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections import Counter
+from collections.abc import Sequence
+from random import Random
+from typing import Final
+
+from shapewright.language.ruleset import Entry
+from shapewright.language.trial import LATEST, Failure
+from shapewright.verify import judging, shrinking, signatures, spelling
+from shapewright.verify.blurring import blurred
+from shapewright.verify.cases import Case, Ran, Refused
+from shapewright.verify.definitions import Definition
+from shapewright.verify.drawing import Drawer, definition_of
+from shapewright.verify.judging import Flaw
+from shapewright.verify.mutation import Mutator
+from shapewright.verify.oracles import Oracle
+from shapewright.verify.repair import Repairer, is_small
+from shapewright.verify.results import Finding, RuleReport
+from shapewright.verify.subject import Answer, Subject
+
+EXAMPLES: Final = 100
+_TRIES_PER_EXAMPLE: Final = 8
+_LEAST_TRIES: Final = 300
+_BLURS: Final = 2
+_MAX_LOSSES: Final = {"hang": 2, "crash": 25}
+
+
+def verify_rule(
+    entry: Entry,
+    op: str,
+    oracle: Oracle,
+    *,
+    seed: int = 0,
+    examples: int = EXAMPLES,
+    last_version: int = LATEST,
+) -> RuleReport:
+    """Checks what a rule says of `op`, up to `last_version`, on so many valid cases."""
+    rule, file = entry.rule, entry.unit.source.name
+    subject = Subject(entry, op)
+    report = RuleReport(rule.dialect, op, rule.since, f"{file}:{rule.at[0]}", seed)
+    if oracle.source != rule.dialect:
+        definitions = [definition_of(rule, op)]
+    elif definitions := oracle.definitions(op, rule.since, last_version):
+        problems = signatures.disagreements(subject, definitions)
+        report = dataclasses.replace(
+            report, failures=tuple(Finding("signature", problem) for problem in problems)
+        )
+    else:
+        return dataclasses.replace(report, reason="the framework does not define it")
+    runnable = [definition for definition in definitions if not definition.obstacle]
+    if not runnable:
+        return dataclasses.replace(report, reason=definitions[0].obstacle)
+    campaign = _Campaign(subject, runnable, oracle, Random(f"{seed} {op} {rule.since}"))
+    flaw = campaign.run(examples)
+    complete = campaign.valid and not flaw
+    return dataclasses.replace(
+        report,
+        valid=len(campaign.valid),
+        reason="" if campaign.valid or flaw else campaign.reason(),
+        unreached=tuple(f"{file}:{line}" for line in subject.unreached()) if complete else (),
+        failures=report.failures + ((judging.finding(subject, flaw),) if flaw else ()),
+        notes=campaign.notes() if complete else (),
+    )
+
+
+class _Campaign:
+    def __init__(
+        self, subject: Subject, definitions: Sequence[Definition], oracle: Oracle, random: Random
+    ) -> None:
+        self.subject, self.oracle, self.random = subject, oracle, random
+        self.drawer = Drawer(subject, definitions, random)
+        self.mutator = Mutator(self.drawer)
+        self.repairer = Repairer(self.drawer, self.mutator)
+        self.valid: list[Case] = []
+        self._solid: list[Case] = []
+        self._seen: set[object] = set()
+        self._losses: Counter[str] = Counter()
+        self._rejections: Counter[str] = Counter()
+        self._complaints: Counter[str] = Counter()
+        self._refusals: dict[str, tuple[Case, Refused]] = {}
+        self._vague: Finding | None = None
+
+    def run(self, examples: int) -> Flaw | None:
+        seeds = [case for _ in range(2) for case in self.drawer.from_examples()]
+        for tries in range(max(examples * _TRIES_PER_EXAMPLE, _LEAST_TRIES)):
+            hopeless = not self.valid and tries >= max(_LEAST_TRIES, examples * 4)
+            lost = any(self._losses[kind] >= most for kind, most in _MAX_LOSSES.items())
+            if len(self.valid) >= examples or hopeless or lost:
+                break
+            if flaw := self._try(*self._candidate(seeds)):
+                flaw = shrinking.shrunk(flaw, self._reproduced)
+                return shrinking.tidied(self.subject, flaw)
+        return None
+
+    def _candidate(self, seeds: list[Case]) -> tuple[Case, Answer]:
+        random = self.random
+        if seeds:
+            return self.repairer.repaired(seeds.pop(), 4)
+        if not self.valid or random.random() < 0.25:
+            return self.repairer.repaired(self.drawer.case(), 10 if self.valid else 30)
+        # Kernels skip checks on empty tensors, so a pool of those would breed little else.
+        case = random.choice(self._solid if self._solid and random.random() < 0.9 else self.valid)
+        for _ in range(random.choice((1, 1, 2, 3))):
+            case = self.mutator.mutated(case)
+        return self.repairer.repaired(case, random.choice((0, 8)))
+
+    def _try(self, case: Case, screened: Answer) -> Flaw | None:
+        if screened.error:
+            self._rejections["a `given` is never met" if screened.unmet else _brief(screened)] += 1
+        if screened.unmet or not is_small(case) or case.key() in self._seen:
+            return None
+        self._seen.add(case.key())
+        verdict = self.oracle.run(case)
+        if isinstance(verdict, Refused):
+            self._losses[verdict.kind] += 1
+            if screened.outputs:
+                gist = re.sub(r"[\d\[].*", "", verdict.message, flags=re.DOTALL)
+                self._complaints[gist] += 1
+                self._refusals.setdefault(gist, (case, verdict))
+            return None
+        if verdict.lenient and isinstance(screened.error, Failure):
+            return None
+        self.valid.append(case)
+        if not _is_empty(case):
+            self._solid.append(case)
+        return self._flaw(case, verdict, _BLURS)
+
+    def _flaw(self, case: Case, ran: Ran, blurs: int) -> Flaw | None:
+        exact, flaw = judging.judge(self.subject, case, ran, judging.in_full(case))
+        if flaw:
+            return flaw
+        if not self._vague and (part := next(judging.unknown_parts(exact), None)):
+            inputs = spelling.call(case, _without_data(case))
+            self._vague = Finding("vague", f"{part} is unknown though all is known of {inputs}")
+        for _ in range(blurs):
+            blur = blurred(self.random, case.inputs())
+            answer, flaw = judging.judge(self.subject, case, ran, blur)
+            if flaw:
+                return flaw
+            if part := judging.lost_precision(exact, answer):
+                message = f"{part} is known only when the rule is told less"
+                return Flaw("monotone", message, case, ran, blur, exact)
+        return None
+
+    def _reproduced(self, case: Case) -> Flaw | None:
+        screened = self.subject.screen(case)
+        if screened.unmet or isinstance(ran := self.oracle.run(case), Refused):
+            return None
+        return None if ran.lenient and screened.error else self._flaw(case, ran, 8)
+
+    def reason(self) -> str:
+        if self._complaints:
+            _, refusal = self._refusals[self._complaints.most_common(1)[0][0]]
+            return f"the kernel refuses every case, mostly with: {_line(refusal.message)}"
+        if self._rejections:
+            return (
+                f"no case was found that the rule accepts: {self._rejections.most_common()[0][0]}"
+            )
+        return "the kernel accepts no case"
+
+    def notes(self) -> tuple[Finding, ...]:
+        notes = [self._vague] if self._vague else []
+        counts = [(g, n) for g, n in self._complaints.most_common() if self._is_invalid(g)]
+        if counts:
+            case, refusal = self._refusals[counts[0][0]]
+            total = sum(n for _, n in counts)
+            message = f"the kernel rejects {total} cases that the rule accepts, mostly with: "
+            example = judging.example(self.subject, case, _without_data(case), 'error ""')
+            others = tuple(f"also: {_line(self._refusals[g][1].message)}" for g, _ in counts[1:4])
+            notes.append(Finding("lax", message + _line(refusal.message), example, others))
+        for kind in _MAX_LOSSES:
+            if self._losses[kind]:
+                notes.append(Finding(kind, f"{self._losses[kind]} cases were lost to a {kind}"))
+        return tuple(notes)
+
+    def _is_invalid(self, gist: str) -> bool:
+        return self._refusals[gist][1].kind == "invalid"
+
+
+def _is_empty(case: Case) -> bool:
+    return any(0 in fact.shape for _, fact in case.tensors())
+
+
+def _without_data(case: Case) -> list:  # type: ignore[type-arg]
+    def is_data(fact):  # type: ignore[no-untyped-def]
+        return fact.value and (
+            len(fact.value) > 8 or (len(fact.value) > 1 and "int" not in fact.dtype)
+        )
+
+    return [f._replace(value=None) if f and is_data(f) else f for f in case.inputs()]
+
+
+def _brief(answer: Answer) -> str:
+    return _line(str(answer.error))
+
+
+def _line(text: str) -> str:
+    line = "".join(c if c.isprintable() else " " for c in " ".join(text.split()))
+    return line if len(line) <= 160 else f"{line[:157]}..."

@@ -1,0 +1,94 @@
+"""One concrete call of an op, and what a kernel makes of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, Final, NamedTuple, TypeAlias
+
+from shapewright.facts import Fact, Record
+from shapewright.verify.definitions import Definition
+
+MAX_SPELT: Final = 256
+"""The most elements that a case or a verdict spells out for one tensor."""
+
+Place: TypeAlias = tuple[int, int]
+"""An input of the definition, and a member of it."""
+
+
+class Case(NamedTuple):
+    """`groups` has the tensors of each of the definition's inputs: none, one or several.
+
+    Their dtypes and shapes are concrete. One without a value is filled by the oracle.
+    `outputs` is the number of outputs, where a node may choose it.
+    """
+
+    definition: Definition
+    settings: Record
+    groups: tuple[tuple[Fact, ...], ...]
+    outputs: int | None = None
+
+    def key(self) -> tuple[Any, ...]:
+        return self.definition.version, self.settings, self.groups, self.outputs
+
+    def inputs(self) -> list[Fact | None]:
+        """The inputs as a node lists them, with None for an optional one that is skipped."""
+        flat: list[Fact | None] = []
+        for parameter, group in zip(self.definition.inputs, self.groups, strict=True):
+            flat += group if group or parameter.arity == "..." else (None,)
+        while flat and flat[-1] is None:
+            flat.pop()
+        return flat
+
+    def attrs(self) -> dict[str, Any]:
+        """The settings, and the attributes that the inputs imply."""
+        attrs, declared = dict(self.settings.fields), self.definition.attributes
+        for parameter, group in zip(self.definition.inputs, self.groups, strict=True):
+            if parameter.count:
+                attrs[parameter.count] = len(group)
+            if parameter.type in declared and parameter.mixed:
+                attrs[parameter.type] = tuple(fact.dtype for fact in group)
+            elif parameter.type in declared and group:
+                attrs[parameter.type] = group[0].dtype
+            elif parameter.type in declared:
+                attrs.setdefault(parameter.type, self.definition.types[parameter.type][0])
+        return attrs
+
+    def tensors(self) -> Iterator[tuple[Place, Any]]:
+        for i, group in enumerate(self.groups):
+            for j, fact in enumerate(group):
+                yield (i, j), fact
+
+    def mapped(self, change: Callable[[Place, Any], Fact]) -> Case:
+        groups = tuple(
+            tuple([change((i, j), fact) for j, fact in enumerate(group)])
+            for i, group in enumerate(self.groups)
+        )
+        return self._replace(groups=groups)
+
+    def with_tensor(self, place: Place, fact: Fact) -> Case:
+        return self.mapped(lambda other, old: fact if other == place else old)
+
+    def with_group(self, index: int, group: tuple[Fact, ...]) -> Case:
+        return self._replace(groups=(*self.groups[:index], group, *self.groups[index + 1 :]))
+
+    def with_setting(self, name: str, value: Any) -> Case:
+        """None leaves the attribute out."""
+        fields = {**self.settings.fields, name: value}
+        return self._replace(settings=Record({k: v for k, v in fields.items() if v is not None}))
+
+
+class Ran(NamedTuple):
+    """The kernel's outputs. A `lenient` kernel does not check its inputs."""
+
+    outputs: tuple[Fact | None, ...]
+    lenient: bool = False
+
+
+class Refused(NamedTuple):
+    """`kind` is "invalid", or one that gives no verdict: "unsupported", "crash" or "hang"."""
+
+    message: str
+    kind: str = "invalid"
+
+
+Verdict: TypeAlias = Ran | Refused

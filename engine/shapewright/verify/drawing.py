@@ -1,0 +1,291 @@
+"""Draws new cases from an op's definition and a rule's signature. They may need repair."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import Any, Final
+
+from shapewright import sizes
+from shapewright.facts import ANY_LIST, UNKNOWN, Fact, Open, Record, lattice
+from shapewright.facts.dtypes import DTYPES
+from shapewright.language import examples, signature
+from shapewright.language import syntax as s
+from shapewright.language.trial import MISUSES, Failure
+from shapewright.verify import data
+from shapewright.verify.cases import Case
+from shapewright.verify.definitions import Attribute, Definition, Parameter
+from shapewright.verify.subject import Subject
+
+SIZES: Final = (0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7)
+RANKS: Final = (0, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5)
+_USUAL: Final = ("float32", "int32", "int64")
+
+
+class Drawer:
+    def __init__(self, subject: Subject, definitions: Sequence[Definition], random: Random) -> None:
+        self.subject, self.definitions, self.random = subject, definitions, random
+        self.declared: dict[str, s.Attribute] = {a.name: a for a in subject.rule.attributes}
+        literals = [node.value for node in subject.syntax() if isinstance(node, s.Literal)]
+        self._strings = sorted({x for x in literals if isinstance(x, str)}) or ["a"]
+        self.numbers = sorted({x for x in literals if type(x) is int and x <= 64}) or [1]
+        self._rank, self._sizes = 2, [1, 2]
+
+    def case(self) -> Case:
+        """A case whose tensors mostly share a rank and a few sizes."""
+        random = self.random
+        definition = random.choice(self.definitions)
+        self._rank = random.choice(RANKS)
+        self._sizes = random.choices(SIZES, k=random.choice((1, 2, 3, 4)))
+        case = self._skeleton(definition, {})
+        names: dict[str, Any] = dict(case.settings)
+        dtypes = {
+            name: self.dtype(allowed) for name, allowed in definition.types.items() if allowed
+        }
+        groups, counts = [], {}
+        for i, parameter in enumerate(definition.inputs):
+            count = self._count(parameter) if parameter.type in dtypes else 0
+            if parameter.arity == "...":
+                count = counts.setdefault(parameter.count or parameter.type, count)
+            group = []
+            for _ in range(count):
+                dtype = dtypes[parameter.type]
+                if parameter.mixed:
+                    dtype = self.dtype(definition.types[parameter.type])
+                group.append(self._tensor(self.port(i), dtype, names))
+            groups.append(tuple(group))
+        return case._replace(groups=tuple(groups))
+
+    def like(self, case: Case) -> None:
+        """Makes later draws fit in with this case."""
+        shapes = [fact.shape for _, fact in case.tensors()] or [(1, 2)]
+        self._rank = len(self.random.choice(shapes))
+        self._sizes = [size for shape in shapes for size in shape] or [1, 2]
+
+    def port(self, index: int) -> s.Port | None:
+        ports = self.subject.rule.inputs
+        return ports[index] if index < len(ports) else None
+
+    def dtype(self, allowed: Sequence[str]) -> str:
+        usual = [dtype for dtype in allowed if dtype in _USUAL]
+        return self.random.choice(usual if usual and self.random.random() < 0.8 else allowed)
+
+    def size(self) -> int:
+        return self.random.choice(self._sizes if self.random.random() < 0.8 else SIZES)
+
+    def shape(self, rank: int | None = None) -> tuple[int, ...]:
+        return tuple([self.size() for _ in range(self._any_rank() if rank is None else rank)])
+
+    def tensor(self, dtype: str, shape: Sequence[int]) -> Fact:
+        return data.filled(self.random, dtype, shape, self._sizes)
+
+    def outputs(self, definition: Definition) -> int | None:
+        if definition.version is None:
+            return None
+        arities = [parameter.arity for parameter in definition.outputs]
+        most = len(arities) + 3 * ("..." in arities)
+        return self.random.randint(max(len(arities) - arities.count("?"), 1), max(most, 1))
+
+    def setting(self, attribute: Attribute) -> Any:
+        """A value from the rule's domain or the definition's, or None if there is no drawing it."""
+        random, declared = self.random, self.declared.get(attribute.name)
+        choices = declared.choices if declared and random.random() < 0.9 else ()
+        choice = random.choice(choices) if choices else None
+        if not attribute.is_list:
+            return self._item(attribute, choice)
+        inner, length = choice[:2] if isinstance(choice, s.ListKind) else ((), None)
+        if length is None:
+            rank, usual = self._rank, len(attribute.default or ())
+            lengths = (rank, rank, rank - 2, rank - 2, 2 * rank - 4, 2 * rank, 1, 1, 2, 0, 4)
+            length = usual if usual and random.random() < 0.8 else random.choice(lengths)
+            length = max(length, attribute.least or 0)
+        if attribute.kind == "int" and not any(isinstance(c, s.Literal) for c in inner):
+            least = _least(inner[0]) if inner else None
+            items = data.integers(random, length, self._sizes)
+            if length >= 4 and random.random() < 0.5:
+                edge = random.choice((0, 1, 1, 1))
+                items[0] = items[random.choice((-1, -1, 1))] = edge
+            return tuple(items if least is None else [max(x, least) for x in items])
+        each = attribute._replace(least=None, default=None)
+        items = [self._item(each, random.choice(inner) if inner else None) for _ in range(length)]
+        return None if None in items else tuple(items)
+
+    def _item(self, attribute: Attribute, choice: Any) -> Any:
+        random, kind = self.random, attribute.kind
+        if isinstance(choice, s.Literal):
+            return choice.value
+        if kind == "type" and isinstance(choice, s.Kind) and choice.name in attribute.allowed:
+            return choice.name
+        if attribute.allowed:
+            return (self.dtype if kind == "type" else random.choice)(attribute.allowed)
+        match kind:
+            case "int":
+                least = max(x for x in (_least(choice), attribute.least, -99) if x is not None)
+                options = (0, 0, 1, 1, 1, 2, 2, 3, -1, -1, -2, self.size(), random.randint(-4, 9))
+                number = random.choice((*options, random.choice(self.numbers)))
+                return number if number >= least else least + random.randrange(3)
+            case "float":
+                return random.choice((0.0, 0.25, 0.5, 0.5, 1.0, 1.0, 2.0, -1.0))
+            case "bool":
+                return random.random() < 0.5
+            case "string":
+                return random.choice([*self._strings, attribute.default or ""])
+            case "shape" if random.random() < 0.1:
+                return ANY_LIST
+            case "shape":
+                return tuple(UNKNOWN if random.random() < 0.1 else n for n in self.shape())
+            case "tensor":
+                return self.tensor(random.choice(_USUAL), random.choice(((1,), self.shape())))
+        return None
+
+    def _skeleton(self, definition: Definition, stated: dict[str, Any]) -> Case:
+        """Draws the attributes that are needed. With nothing stated, it draws some others too."""
+        settings, implied = {}, definition.implied()
+        eagerness = 0 if stated else self.random.choice((0.15, 0.5, 0.9))
+        for name, attribute in definition.attributes.items():
+            declared = self.declared.get(name)
+            needed = attribute.required or (declared and declared.default is None and not stated)
+            if name in implied:
+                continue
+            if stated.get(name) is not None:
+                settings[name] = stated[name]
+            elif needed or self.random.random() < eagerness * (1 if declared else 0.15):
+                settings[name] = self.setting(attribute)
+        drawn = Record({name: value for name, value in settings.items() if value is not None})
+        return Case(definition, drawn, (), self.outputs(definition))
+
+    def _count(self, parameter: Parameter) -> int:
+        if parameter.arity == "?":
+            return self.random.randrange(2)
+        return (
+            max(self.random.choice((0, 1, 2, 2, 2, 3)), parameter.least) if parameter.arity else 1
+        )
+
+    def _any_rank(self) -> int:
+        return self._rank if self.random.random() < 0.65 else self.random.choice((0, 0, 1, *RANKS))
+
+    def _tensor(self, port: s.Port | None, dtype: str, names: dict[str, Any]) -> Fact:
+        if port and port.shape:
+            shape = self._instance(port.shape, names)
+        elif port and isinstance(port.value, s.ListOf) and len(port.value.items) == 1:
+            shape = self.random.choice(((), (), (1,)))
+        elif (port and port.value) or self.random.random() < 0.2:
+            shape = self.random.choice(((), (self._rank,), (self._rank,), self.shape(1)))
+        else:
+            shape = self.shape()
+        return self.tensor(dtype, shape)
+
+    def _instance(self, pattern: s.ListOf, names: dict[str, Any]) -> tuple[int, ...]:
+        """A shape that fits a pattern, as far as its names and numbers tell."""
+        shape: list[Any] = []
+        for item in pattern.items:
+            match item:
+                case s.Run(s.Name(name), length):
+                    rank = length.value if isinstance(length, s.Literal) else None
+                    run = self.shape(rank if type(rank) is int else None)
+                    run = run if name == "_" else names.setdefault(name, run)
+                    shape += run if type(run) is tuple else ()
+                case s.Run():
+                    shape += self.shape()
+                case s.Literal(value):
+                    shape.append(value)
+                case s.Name(name) if name != "_":
+                    shape.append(names.setdefault(name, self._length()))
+                case s.Call("len", (s.Name(name),)) if type(names.get(name)) is tuple:
+                    shape.append(len(names[name]))
+                case _:
+                    shape.append(self._length())
+        return tuple([n if type(n) is int and n >= 0 else self.size() for n in shape])
+
+    def _length(self) -> int:
+        return self._rank if self.random.random() < 0.25 else self.size()
+
+    def from_examples(self) -> Iterator[Case]:
+        """The rule's own examples, with numbers for their names and unknowns."""
+        for example in self.subject.rule.examples:
+            if example.error is None or example.op in (None, self.subject.op):
+                with contextlib.suppress(Failure, *MISUSES):
+                    yield self._from_example(example, self.random.choice(self.definitions))
+
+    def _from_example(self, example: s.Example, definition: Definition) -> Case:
+        unit, rule, random = self.subject.unit, self.subject.rule, self.random
+        numbers: dict[sizes.Symbol, int] = {}
+
+        def number(symbol: sizes.Symbol) -> int:
+            return numbers.setdefault(symbol, random.randint(1, 6))
+
+        stated = {each.name: examples.evaluate(unit, each.value) for each in example.settings}
+        stated = {name: lattice.substitute(value, number) for name, value in stated.items()}
+        case = self._skeleton(definition, {"": None, **stated})
+        facts = [examples.sample(unit, port, rule.dialect) for port in example.inputs]
+        facts = [fact and lattice.substitute(fact, number) for fact in facts]
+        ports: Any = definition.inputs
+        dealt = signature.deal(ports, [stated.get(p.count) for p in ports], facts)
+        dtypes: dict[str, str] = {}
+        groups = []
+        for parameter, given in zip(definition.inputs, dealt, strict=True):
+            allowed, group = definition.types[parameter.type], []
+            for fact in filter(None, given if parameter.arity == "..." else [given]):
+                wanted = stated.get(parameter.type, fact.dtype)
+                dtype = wanted if wanted in allowed else self.dtype(allowed or _USUAL)
+                dtype = dtype if parameter.mixed else dtypes.setdefault(parameter.type, dtype)
+                group.append(self._completed(fact, dtype))
+            groups.append(tuple(group))
+        outputs = case.outputs and (len(example.outputs) or case.outputs)
+        return case._replace(groups=tuple(groups), outputs=outputs)
+
+    def _completed(self, fact: Any, dtype: str) -> Fact:
+        shape = fact.shape
+        if isinstance(shape, Open):
+            shape = (*shape.head, *self.shape(self.random.randrange(3)), *shape.tail)
+        shape = tuple(self.random.randint(1, 4) if n is UNKNOWN else n for n in shape)
+        if type(fact.value) is not tuple:
+            return self.tensor(dtype, shape)
+        return data.holding(dtype, shape, [1 if x is UNKNOWN else x for x in fact.value])
+
+
+def _least(choice: Any) -> int | None:
+    match choice:
+        case s.Kind(least=s.Literal(int(value))):
+            return value
+        case s.Kind(least=s.Unary("-", s.Literal(int(value)))):
+            return -value
+    return None
+
+
+def definition_of(rule: s.Rule, op: str) -> Definition:
+    """The definition that a rule's own signature implies, for a kernel that has none."""
+    attributes = {each.name: _attribute_of(each) for each in rule.attributes}
+    types: dict[str, tuple[str, ...]] = {}
+    inputs = []
+    for port in rule.inputs:
+        name = port.dtype.name if isinstance(port.dtype, s.Name) else f"type of {port.name}"
+        unnamed = ("int64",) if port.value else ("float32",) if not port.dtype else _USUAL
+        stated = attributes[name].allowed if name in attributes else ()
+        types.setdefault(name, (name,) if name in DTYPES else stated or unnamed)
+        inputs.append(Parameter(port.name, name, port.arity))
+    outputs = tuple(Parameter(port.name, "", port.arity) for port in rule.outputs)
+    return Definition(op, None, tuple(inputs), outputs, attributes, types)
+
+
+def _attribute_of(attribute: s.Attribute) -> Attribute:
+    """Always required, so that the function needs no defaults of its own."""
+    shown: Any = attribute.choices or (attribute.default,)
+    is_list = isinstance(shown[0], s.ListKind | s.ListOf)
+    shown = (shown[0][0] if is_list else shown) or (None,)
+    kind = "int"
+    match shown[0]:
+        case s.Literal(value):
+            kind = {str: "string", int: "int", float: "float"}[type(value)]
+        case s.Name("true" | "false"):
+            kind = "bool"
+        case s.Kind(name) if name in signature.KINDS and len(shown) == 1:
+            kind = name
+        case s.Kind(name) | s.Name(name) if name in DTYPES:
+            kind = "type"
+    allowed = tuple(c.name for c in shown if isinstance(c, s.Kind) and c.name in DTYPES)
+    allowed = (allowed or _USUAL) if kind == "type" else ()
+    if isinstance(shown[0], s.Literal) and attribute.choices:
+        allowed = tuple(c.value for c in shown if isinstance(c, s.Literal))
+    return Attribute(attribute.name, kind, is_list, required=True, allowed=allowed)

@@ -1,0 +1,133 @@
+"""Compares a rule with one real run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from shapewright.facts import UNKNOWN, Fact, Open, lattice, lists
+from shapewright.language.trial import Failure
+from shapewright.verify import admission, spelling
+from shapewright.verify.blurring import Blur
+from shapewright.verify.cases import Case, Ran
+from shapewright.verify.results import Finding
+from shapewright.verify.subject import Answer, Subject
+
+
+class Flaw(NamedTuple):
+    """A rule's mistake on a case, when told what `blur` holds."""
+
+    check: str
+    message: str
+    case: Case
+    ran: Ran
+    blur: Blur
+    answer: Answer
+    untrue: admission.Untrue | None = None
+
+
+def in_full(case: Case) -> Blur:
+    return Blur(tuple(case.inputs()), {})
+
+
+def judge(subject: Subject, case: Case, ran: Ran, blur: Blur) -> tuple[Answer, Flaw | None]:
+    answer = subject.answer(case, blur.inputs)
+    concrete = blur.inputs == tuple(case.inputs())
+    untrue = None
+    if isinstance(answer.error, Failure):
+        check = "accepts"
+        message = f"the kernel runs, but the rule rejects this at {answer.error.where}: "
+        message += answer.error.text(spelling.name_of)
+    elif answer.error:
+        check, message = "exact", f"the rule raises {type(answer.error).__name__}: {answer.error}"
+    else:
+        try:
+            admission.check(answer, ran, blur.numbers, case.outputs is None)
+        except admission.Untrue as error:
+            check, message, untrue = "exact", str(error), error
+        else:
+            return answer, None
+    return answer, Flaw(check if concrete else "sound", message, case, ran, blur, answer, untrue)
+
+
+def lost_precision(told_more: Answer, told_less: Answer) -> str:
+    """What the rule knows only when it is told less, if anything."""
+    assert told_more.outputs and told_less.outputs
+    pairs = zip(told_more.outputs.facts, told_less.outputs.facts, strict=False)
+    for i, (more, less) in enumerate(pairs):
+        if more.dtype is UNKNOWN and less.dtype is not UNKNOWN:
+            return f"the dtype of output {i}"
+        if type(less.shape) is tuple and (
+            isinstance(more.shape, Open)
+            or any(
+                type(b) is int is not type(a) for a, b in zip(more.shape, less.shape, strict=True)
+            )
+        ):
+            return f"the shape of output {i}"
+    return ""
+
+
+def unknown_parts(answer: Answer) -> Iterator[str]:
+    """What the rule leaves unknown, other than by `some`."""
+    for i, fact in enumerate(answer.outputs.facts if answer.outputs else ()):
+        if fact.dtype is UNKNOWN:
+            yield f"the dtype of output {i}"
+        if isinstance(fact.shape, Open) or UNKNOWN in fact.shape:
+            yield f"the shape of output {i}"
+
+
+def finding(subject: Subject, flaw: Flaw) -> Finding:
+    case, blur = flaw.case, flaw.blur
+    with_values = bool(flaw.untrue and flaw.untrue.part == "value")
+    real = [f if f is None or with_values else f._replace(value=None) for f in flaw.ran.outputs]
+    details = [f"kernel: {spelling.samples(real)}"]
+    if flaw.answer.outputs:
+        said = [f if with_values else f._replace(value=None) for f in flaw.answer.outputs.facts]
+        details.insert(0, f"rule:   {spelling.samples(said)}")
+    if flaw.check in ("sound", "monotone"):
+        details.append(f"in the real run: {spelling.samples(case.inputs())}")
+    if case.definition.version:
+        details.append(f"opset {case.definition.version}")
+    inputs = blur.inputs if flaw.check != "monotone" else case.inputs()
+    if flaw.check == "monotone":
+        details[2] = f"told less: {spelling.samples(blur.inputs)}"
+    expected = _expected(subject, flaw, real)
+    return Finding(flaw.check, flaw.message, example(subject, case, inputs, expected), (*details,))
+
+
+def example(subject: Subject, case: Case, inputs: Sequence[Fact | None], result: str) -> str:
+    choice = f"for {subject.op.rpartition('.')[2]}: " if len(subject.rule.ops) > 1 else ""
+    call = spelling.call(case, inputs, [each.name for each in subject.rule.attributes])
+    return f"example {choice}{call} -> {result}".rstrip()
+
+
+def _expected(subject: Subject, flaw: Flaw, real: Sequence[Fact | None]) -> str:
+    """The outputs to expect: the kernel's, less what the inputs do not tell."""
+    said = flaw.answer.outputs.facts if flaw.answer.outputs else ()
+    expected = [fact or Fact() for fact in real]
+    for i, (fact, truth) in enumerate(zip(said, expected, strict=False)):
+        hidden = lattice.forget(fact, lambda symbol: symbol.name not in flaw.blur.numbers)
+        wrong = flaw.untrue is not None and flaw.untrue.output == i
+        if flaw.check == "sound":
+            expected[i] = _doubted(hidden, truth, flaw) if wrong else hidden._replace(value=None)
+        elif not wrong and flaw.check != "monotone":
+            expected[i] = hidden._replace(value=None)
+    return spelling.samples(expected)
+
+
+def _doubted(said: Fact, real: Fact, flaw: Flaw) -> Fact:
+    """What the rule says, with an unknown wherever that is untrue."""
+    numbers: Any = flaw.blur.numbers
+    actual = lattice.substitute(said, lambda symbol: numbers[symbol.name])
+
+    def kept(claim: Any, claimed: Any, truth: Any) -> Any:
+        if type(claim) is not tuple or truth is None or len(claim) != len(truth):
+            return Open()
+        triples = zip(claim, claimed or claim, truth, strict=True)
+        return tuple(x if value == true else UNKNOWN for x, value, true in triples)
+
+    value = None
+    if flaw.untrue and flaw.untrue.part == "value":
+        value = kept(said.value, actual.value, real.value)
+        value = value if lists.known_items(value) else None
+    return Fact(real.dtype, kept(said.shape, actual.shape, real.shape), value)

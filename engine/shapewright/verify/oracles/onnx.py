@@ -1,0 +1,190 @@
+"""onnxruntime's CPU kernels, and ONNX's reference evaluator for the ops that have none.
+
+A model has one node and declares no shape, so ONNX's own inference has nothing to go on.
+"""
+
+from __future__ import annotations
+
+import collections
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any, Final
+
+import onnx
+from onnx import helper, numpy_helper
+
+from shapewright.errors import InputError
+from shapewright.facts import Fact
+from shapewright.verify.cases import Case, Ran, Refused, Verdict
+from shapewright.verify.definitions import Attribute, Definition, Parameter
+from shapewright.verify.oracles.arrays import to_array, to_fact
+
+_OLDEST: Final = 7
+_IR_VERSION: Final = 10
+_NUMPY_TYPES: Final = {
+    "tensor(float)": "float32",
+    "tensor(double)": "float64",
+    **{f"tensor({name})": name for name in ("float16", "bool", "string")},
+    **{f"tensor({u}int{n})": f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)},
+}
+_KINDS: Final = {"graph": "function", "type_proto": "type", "sparse_tensor": "sparse tensor"}
+_ARITIES: Final = {"Single": "", "Optional": "?", "Variadic": "..."}
+_WRAPPING: Final = re.compile(
+    r"^.*(Status Message: |\[\w+InferenceError\] |Error Message: )|^\[ONNXRuntimeError\] : \d+ : "
+    r"|\S*/\w+\.(cc|h):\d+ ([^()]*\(.*?\)( const)?( \[with .*?\])? )?",
+    re.DOTALL,
+)
+
+
+class OnnxKernels:
+    def __init__(self, libraries: Sequence[str]) -> None:
+        try:
+            import onnxruntime
+        except ImportError:
+            raise InputError(
+                "verifying ONNX rules needs onnxruntime: pip install 'shapewright[ort]'"
+            ) from None
+        if libraries:
+            raise InputError("only TensorFlow's kernels can come from a library")
+        self._runtime = onnxruntime
+        onnxruntime.set_default_logger_severity(4)
+        state = onnxruntime.capi.onnxruntime_pybind11_state
+        self._kernels: dict[str, list[Any]] = collections.defaultdict(list)
+        for kernel in state.get_all_opkernel_def():
+            if kernel.provider == "CPUExecutionProvider":
+                self._kernels[_qualified(kernel.domain, kernel.op_name)].append(kernel)
+        self._schemas: dict[str, dict[int, Any]] = collections.defaultdict(dict)
+        for schema in onnx.defs.get_all_schemas_with_history():
+            self._schemas[_qualified(schema.domain, schema.name)][schema.since_version] = schema
+        standard = set(self._schemas)
+        for schema in state.get_all_operator_schema():
+            op = _qualified(schema.domain, schema.name)
+            if op not in standard or schema.since_version < min(self._schemas[op]):
+                self._schemas[op][schema.since_version] = schema
+
+    def define(self, op: str, first: int, last: int) -> list[Definition]:
+        schemas = self._schemas.get(op, {})
+        first = max(first, 1 if "." in op else _OLDEST)
+        found = []
+        for version in sorted({first, *schemas}):
+            since = max((v for v in schemas if v <= version), default=None)
+            if since is not None and first <= version <= last:
+                found.append(self._definition(op, version, schemas[since]))
+        native = [d for d in found if self._served(op, d.version)]
+        return native or found
+
+    def _served(self, op: str, version: Any) -> list[Any]:
+        since = max(v for v in self._schemas[op] if v <= version)
+        ranges = [(k, *k.version_range) for k in self._kernels.get(op, ())]
+        return [k for k, lo, hi in ranges if lo == since or lo <= version <= hi < 2**31 - 1]
+
+    def _definition(self, op: str, version: int, schema: Any) -> Definition:
+        kernels = self._served(op, version)
+        stated = {c.type_param_str: c.allowed_type_strs for c in schema.type_constraints}
+        inputs, outputs = (tuple(map(_parameter, ps)) for ps in (schema.inputs, schema.outputs))
+        types = {}
+        for name in [parameter.type for parameter in inputs]:
+            allowed = stated.get(name, [name])
+            served = {t for k in kernels for t in k.type_constraints.get(name, allowed)}
+            usable = [t for t in allowed if t in served or not kernels]
+            types[name] = tuple(sorted({_NUMPY_TYPES[t] for t in usable if t in _NUMPY_TYPES}))
+        attributes = {name: _attribute(a) for name, a in sorted(schema.attributes.items())}
+        obstacle = ""
+        if any(a.kind == "function" for a in attributes.values()):
+            obstacle = "it takes a graph"
+        elif lacking := [p for p in inputs if not types[p.type] and p.arity != "?"]:
+            obstacle = f"its input `{lacking[0].name}` has no type that NumPy can supply"
+        elif getattr(schema, "deprecated", False):
+            obstacle = "it is deprecated"
+        return Definition(op, version, inputs, outputs, attributes, types, obstacle)
+
+    def run(self, case: Case) -> Verdict:
+        model, feeds = _model(case)
+        options = self._runtime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.graph_optimization_level = self._runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.log_severity_level = 4
+        options.enable_cpu_mem_arena = False
+        try:
+            session = self._runtime.InferenceSession(
+                model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
+            )
+            return Ran(tuple(map(_fact, session.run(None, feeds))))
+        except Exception as error:
+            text = str(error)
+        if not self._served(case.definition.op, case.definition.version):
+            return _by_reference(model, feeds)
+        kind = "unsupported" if "NOT_IMPLEMENTED" in text else "invalid"
+        return Refused(_WRAPPING.sub("", text), kind)
+
+
+def _by_reference(model: Any, feeds: dict[str, Any]) -> Verdict:
+    from onnx.reference import ReferenceEvaluator
+
+    with warnings.catch_warnings(action="ignore"):
+        results: Any = ReferenceEvaluator(model).run(None, feeds)
+    return Ran(tuple(map(_fact, results)), lenient=True)
+
+
+def _fact(result: Any) -> Fact | None:
+    if result is None:
+        return None
+    return Fact("variant", ()) if isinstance(result, list | dict) else to_fact(result)
+
+
+def _qualified(domain: str, name: str) -> str:
+    return f"{domain}.{name}" if domain else name
+
+
+def _parameter(formal: Any) -> Parameter:
+    ours = hasattr(formal, "type_str")
+    name, homogeneous = (
+        (formal.type_str, formal.is_homogeneous) if ours else (formal.typeStr, formal.isHomogeneous)
+    )
+    arity = _ARITIES[formal.option.name]
+    return Parameter(formal.name, name, arity, mixed=arity == "..." and not homogeneous)
+
+
+def _attribute(attribute: Any) -> Attribute:
+    plural = attribute.type.name.lower()
+    kind = plural.removesuffix("s")
+    proto = getattr(attribute, "default_value", None)
+    if proto is None:
+        proto = onnx.AttributeProto.FromString(attribute._default_value)
+    default = helper.get_attribute_value(proto) if proto.type else None
+    items = default if isinstance(default, list) else [default]
+    items = [item.decode() if isinstance(item, bytes) else item for item in items]
+    default = tuple(items) if isinstance(default, list) else items[0]
+    return Attribute(
+        attribute.name, _KINDS.get(kind, kind), kind != plural, attribute.required, default
+    )
+
+
+def _model(case: Case) -> tuple[Any, dict[str, Any]]:
+    definition, inputs = case.definition, case.inputs()
+    domain, _, op = definition.op.rpartition(".")
+    names = ["" if fact is None else f"x{i}" for i, fact in enumerate(inputs)]
+    feeds = {name: to_array(fact) for name, fact in zip(names, inputs, strict=True) if name}
+    outputs = [f"y{i}" for i in range(case.outputs or 1)]
+    node = helper.make_node(op, names, outputs, domain=domain)
+    for name, value in case.settings.items():
+        node.attribute.append(_setting(definition.attributes[name], value))
+    declared = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), None)
+        for name, array in feeds.items()
+    ]
+    graph = helper.make_graph([node], op, declared, [onnx.ValueInfoProto(name=y) for y in outputs])
+    opsets = [helper.make_opsetid(d, v) for d, v in {"": 21, domain: definition.version}.items()]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION), feeds
+
+
+def _setting(attribute: Attribute, value: Any) -> Any:
+    items = list(value) if attribute.is_list else [value]
+    if attribute.kind == "tensor":
+        items = [numpy_helper.from_array(to_array(item)) for item in items]
+    elif attribute.kind in ("int", "float"):
+        items = list(map(int if attribute.kind == "int" else float, items))
+    kind = getattr(onnx.AttributeProto, attribute.kind.upper() + "S" * attribute.is_list)
+    value = items if attribute.is_list else items[0]
+    return helper.make_attribute(attribute.name, value, attr_type=kind)

@@ -1,0 +1,162 @@
+"""TensorFlow's CPU kernels. They run eagerly, which consults no shape function."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any, Final
+
+from shapewright.errors import InputError
+from shapewright.facts import UNKNOWN, Fact, Open
+from shapewright.formats.tf.attributes import Attributes
+from shapewright.formats.tf.tensors import DTYPE_CODES, read_dtype
+from shapewright.verify.cases import MAX_SPELT, Case, Ran, Refused, Verdict
+from shapewright.verify.definitions import Attribute, Definition, Parameter
+from shapewright.verify.oracles.arrays import to_array, to_fact
+
+_ENVIRONMENT: Final = {
+    "TF_ENABLE_ONEDNN_OPTS": "0",
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    "TF_NUM_INTEROP_THREADS": "1",
+    "TF_NUM_INTRAOP_THREADS": "1",
+    "CUDA_VISIBLE_DEVICES": "-1",
+}
+_HANDLES: Final = ("resource", "variant")
+_DATA: Final = tuple(
+    str(name) for name, code in DTYPE_CODES.items() if code <= 23 and name not in _HANDLES
+)
+_WRAPPING: Final = re.compile(r"\{\{.*?\}\}\s*|\s*\[Op:\w+\].*|\s*\[\[.*", re.DOTALL)
+
+
+class TensorFlowKernels:
+    def __init__(self, libraries: Sequence[str]) -> None:
+        for name, value in _ENVIRONMENT.items():
+            os.environ.setdefault(name, value)
+        try:
+            import tensorflow as tf
+        except ImportError:
+            raise InputError(
+                "verifying TensorFlow rules needs TensorFlow: pip install 'shapewright[tf]'"
+            ) from None
+        from tensorflow.python.eager import context, execute
+        from tensorflow.python.framework import kernels, op_def_registry
+
+        self._tf, self._context, self._execute = tf, context, execute
+        self._kernels, self._registry = kernels, op_def_registry
+        for library in libraries:
+            try:
+                tf.load_op_library(library)
+            except (tf.errors.OpError, OSError) as error:
+                raise InputError(f"{library}: cannot load this library: {error}") from None
+
+    def define(self, op: str, first: int, last: int) -> list[Definition]:
+        proto = self._registry.get(op)
+        if proto is None:
+            return []
+        registered = self._kernels.get_registered_kernels_for_op(op).kernel
+        kernels = [k for k in registered if k.device_type in ("CPU", "DEFAULT") and not k.label]
+        attributes = {attr.name: _attribute(attr, kernels) for attr in proto.attr}
+        inputs, outputs = (
+            tuple(_parameter(arg, attributes) for arg in args)
+            for args in (proto.input_arg, proto.output_arg)
+        )
+        types = {
+            p.type: attributes[p.type].allowed if p.type in attributes else (p.type,)
+            for p in inputs + outputs
+        }
+        definition = Definition(op, None, inputs, outputs, attributes, types)
+        return [definition._replace(obstacle=_obstacle(proto, definition, kernels))]
+
+    def run(self, case: Case) -> Verdict:
+        tf, definition = self._tf, case.definition
+        attrs = case.attrs()
+        stated = {name: a.default for name, a in definition.attributes.items()} | attrs
+        count = sum(
+            len(stated[p.type]) if p.mixed else stated[p.count] if p.count else 1
+            for p in definition.outputs
+        )
+        context = self._context.context()
+        try:
+            flat = [
+                part
+                for name, value in attrs.items()
+                for part in (name, self._attribute(definition.attributes[name], value))
+            ]
+            inputs = [self._tensor(fact) for _, fact in case.tensors()]
+            op = definition.op.encode()
+            results = self._execute.execute(op, max(count, 0), inputs, tuple(flat), context)
+        except tf.errors.OpError as error:
+            lacking = isinstance(error, tf.errors.UnimplementedError | tf.errors.NotFoundError)
+            message = _WRAPPING.sub("", error.message)
+            return Refused(message, "unsupported" if lacking else "invalid")
+        return Ran(tuple(map(_fact, results or ())))
+
+    def _tensor(self, fact: Fact) -> Any:
+        dtype = self._tf.as_dtype(DTYPE_CODES[fact.dtype])
+        return self._tf.constant(to_array(fact, dtype.as_numpy_dtype), dtype)
+
+    def _attribute(self, attribute: Attribute, value: Any) -> Any:
+        def convert(item: Any) -> Any:
+            match attribute.kind:
+                case "type":
+                    return DTYPE_CODES[item]
+                case "shape" if isinstance(item, Open):
+                    return None
+                case "shape":
+                    return [-1 if size is UNKNOWN else size for size in item]
+                case "tensor":
+                    return self._tf.make_tensor_proto(self._tensor(item))
+            return item
+
+        return [convert(item) for item in value] if attribute.is_list else convert(value)
+
+
+def _fact(tensor: Any) -> Fact:
+    dtype, shape = str(read_dtype(tensor.dtype.as_datatype_enum)), tensor._shape_tuple()
+    if dtype in _HANDLES or tensor._num_elements() > MAX_SPELT:
+        return Fact(dtype, shape)
+    return to_fact(tensor.numpy(), dtype)._replace(shape=shape)
+
+
+def _attribute(attr: Any, kernels: Sequence[Any]) -> Attribute:
+    read = Attributes(MAX_SPELT).value
+    kind = attr.type.removeprefix("list(").removesuffix(")").replace("func", "function")
+    allowed = read(attr.allowed_values) if attr.HasField("allowed_values") else ()
+    if kind == "type":
+        served = {dtype for kernel in kernels for dtype in _served(kernel, attr.name)}
+        allowed = tuple(t for t in allowed or _DATA if t in served and t in _DATA) or allowed
+    default = read(attr.default_value) if attr.HasField("default_value") else None
+    least = attr.minimum if attr.has_minimum else None
+    is_list = attr.type.startswith("list")
+    return Attribute(attr.name, kind, is_list, default is None, default, allowed, least)
+
+
+def _served(kernel: Any, attribute: str) -> Sequence[Any]:
+    for constraint in kernel.constraint:
+        if constraint.name == attribute:
+            return [read_dtype(code) for code in constraint.allowed_values.list.type]
+    return _DATA
+
+
+def _parameter(arg: Any, attributes: dict[str, Attribute]) -> Parameter:
+    dtype = arg.type_attr or arg.type_list_attr or str(read_dtype(arg.type))
+    length = arg.number_attr or arg.type_list_attr
+    if not length:
+        return Parameter(arg.name, dtype)
+    least = attributes[length].least or 0
+    return Parameter(arg.name, dtype, "...", arg.number_attr, least, bool(arg.type_list_attr))
+
+
+def _obstacle(proto: Any, definition: Definition, kernels: Sequence[Any]) -> str:
+    if not kernels:
+        return "it has no CPU kernel"
+    if any(a.kind == "function" for a in definition.attributes.values()):
+        return "it takes a function"
+    if any(arg.is_ref for arg in (*proto.input_arg, *proto.output_arg)):
+        return "it works on a reference, which needs a graph"
+    for verb, parameters in (("takes", definition.inputs), ("gives", definition.outputs)):
+        for parameter in parameters:
+            if not set(definition.types[parameter.type]) & set(_DATA):
+                return f"it {verb} a {'handle' if parameter.type == 'resource' else 'variant'}"
+    return ""

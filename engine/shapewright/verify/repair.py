@@ -1,0 +1,158 @@
+"""Turns a case that a rule rejects into a nearby one that it accepts."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Final
+
+from shapewright import sizes
+from shapewright.facts import Fact, lattice
+from shapewright.language import syntax as s
+from shapewright.language.examples import unnested
+from shapewright.language.trial import MISUSES, Failure
+from shapewright.verify import data
+from shapewright.verify.cases import Case, Place
+from shapewright.verify.drawing import Drawer
+from shapewright.verify.hints import Unmet
+from shapewright.verify.mutation import Mutator, with_dtype
+from shapewright.verify.subject import Answer
+
+MAX_ELEMENTS: Final = 200_000
+_MAX_SOLVED: Final = 12
+"""The most elements that an integer tensor may have for them to be solved for."""
+
+
+def is_small(case: Case) -> bool:
+    return all(
+        len(f.shape) <= 8 and math.prod(n or 1 for n in f.shape) <= MAX_ELEMENTS
+        for _, f in case.tensors()
+    )
+
+
+class Repairer:
+    """Climbs towards acceptance: by a hint's remedy, by what clashed, by solving, or by chance."""
+
+    def __init__(self, drawer: Drawer, mutator: Mutator) -> None:
+        self.drawer, self.mutator = drawer, mutator
+        self.subject, self.random = drawer.subject, drawer.random
+
+    def repaired(self, case: Case, steps: int) -> tuple[Case, Answer]:
+        """The best case found, and what the rule and its hints say of it."""
+        answer = self.subject.screen(case)
+        solve_at = self.random.randrange(2, 8)
+        for step in range(steps):
+            if not isinstance(answer.error, Failure):
+                break
+            remedy = self._remedied(case, answer.unmet) if answer.unmet else None
+            other = remedy or (self._solved(case) if step % 12 == solve_at else None)
+            other = other or self._unclashed(case, answer.error) or self.mutator.mutated(case)
+            if is_small(other):
+                found = self.subject.screen(other)
+                if remedy or found.outputs or _progress(found) >= _progress(answer):
+                    case, answer = other, found
+        return case, answer
+
+    def _remedied(self, case: Case, unmet: Unmet) -> Case | None:
+        if type(unmet.options) is not tuple or not unmet.options:
+            return None
+        name, part, option = unmet.name, unmet.part, self.random.choice(unmet.options)
+        definition = case.definition
+        if not part and name in definition.attributes.keys() - definition.implied():
+            return case.with_setting(name, option)
+        for place, fact in case.tensors():
+            port = self.drawer.port(place[0])
+            if port and (aim := _aim(port, name, part, option)):
+                try:
+                    case = self._assigned(case, place, fact, *aim)
+                except MISUSES:
+                    return None
+                if port.arity != "...":
+                    return case
+        return None
+
+    def _assigned(self, case: Case, place: Place, fact: Any, part: str, wanted: Any) -> Case:
+        if part == "dtype":
+            return with_dtype(self.drawer, case, place, wanted)
+        if part == "shape":
+            return case.with_tensor(place, data.resized(self.random, fact, wanted))
+        shape, items = unnested(wanted)
+        if len(items) == math.prod(fact.shape):
+            shape = fact.shape
+        elif len(items) == 1 and self.random.random() < 0.5:
+            shape = ()
+        return case.with_tensor(place, data.holding(fact.dtype, shape, items))
+
+    def _unclashed(self, case: Case, failure: Failure) -> Case | None:
+        """Where two numbers or two shapes had to be equal, puts one in the place of the other."""
+        random = self.random
+        if len(failure.clash) != 2 or random.random() < 0.25:
+            return None
+        old, new = random.sample(failure.clash, 2)
+        options = []
+        for place, fact in case.tensors():
+            shape = fact.shape
+            if type(old) is type(new) is int and new >= 0:
+                axes = [i for i, n in enumerate(shape) if n == old]
+                options += [(place, fact, (*shape[:i], new, *shape[i + 1 :])) for i in axes]
+                if len(shape) == old and new <= 6:
+                    options.append((place, fact, (*shape, *self.drawer.shape(new))[:new]))
+            elif (
+                shape == old and type(new) is tuple and all(type(n) is int and n >= 0 for n in new)
+            ):
+                options.append((place, fact, new))
+        if not options:
+            return None
+        place, fact, shape = random.choice(options)
+        return case.with_tensor(place, data.resized(random, fact, shape))
+
+    def _solved(self, case: Case) -> Case | None:
+        """Runs the rule on symbols, and finds numbers near the case's that meet its conditions."""
+        start: dict[Any, int] = {}
+        free_values = self.random.random() < 0.6
+
+        def unknown(number: int, lo: int) -> sizes.Size:
+            name = ("draw", len(start))
+            start[name] = number
+            return sizes.symbol(name, min(lo, number), max(number, 64))
+
+        def opened(_place: Place, fact: Any) -> Fact:
+            if "int" in fact.dtype and len(fact.value or ()) <= _MAX_SOLVED and len(fact.shape) < 3:
+                if not (free_values and fact.value):
+                    return fact  # type: ignore[no-any-return]
+                return Fact(fact.dtype, fact.shape, tuple(unknown(x, -8) for x in fact.value))
+            return Fact(fact.dtype, tuple(unknown(n, 1) for n in fact.shape))
+
+        def closed(place: Place, fact: Any) -> Fact:
+            shape, value = lattice.substitute((fact.shape, fact.value), lambda x: numbers[x.name])
+            if value:
+                return data.holding(fact.dtype, shape, value)
+            return data.resized(self.random, case.groups[place[0]][place[1]], shape)
+
+        symbolic = case.mapped(opened)
+        answer = self.subject.screen(symbolic)
+        if not answer.outputs or not answer.trial.conditions:
+            return None
+        conditions = [c for c in answer.trial.conditions if all(x.name in start for x in c.symbols)]
+        found = sizes.nearest(conditions, start)
+        options = [each for each in found if each is not None]
+        if not options:
+            return None
+        numbers = {**start, **self.random.choice(options)}
+        return symbolic.mapped(closed)
+
+
+def _progress(answer: Answer) -> int:
+    return answer.trial.passed if isinstance(answer.error, Failure) else -1
+
+
+def _aim(port: s.Port, name: str, part: str, option: Any) -> tuple[str, Any] | None:
+    """The part of this input that a hint speaks of, and what it must be."""
+    if part:
+        return (part, option) if port.name == name and part != "contents" else None
+    for field, pattern in (("dtype", port.dtype), ("shape", port.shape), ("value", port.value)):
+        match pattern:
+            case s.Name(bound) | s.ListOf((s.Run(s.Name(bound)),)) if bound == name:
+                return field, option
+            case s.ListOf((s.Name(bound),)) if bound == name:
+                return field, (option,)
+    return None

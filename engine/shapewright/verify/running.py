@@ -1,0 +1,92 @@
+"""Verifies many rules, in one process or in several."""
+
+from __future__ import annotations
+
+import contextlib
+import multiprocessing
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from os import PathLike
+from typing import NamedTuple
+
+from shapewright.errors import InputError
+from shapewright.verify.campaign import EXAMPLES, verify_rule
+from shapewright.verify.oracles import Oracle
+from shapewright.verify.results import RuleReport
+from shapewright.verify.selection import Target, select
+
+
+class Runner(contextlib.ExitStack):
+    """Starts each oracle when it is first needed, and stops them all on leaving."""
+
+    def __init__(self, oracle: str | None, libraries: Sequence[str], seed: int, examples: int):
+        super().__init__()
+        self._source, self._libraries = oracle, libraries
+        self._seed, self._examples = seed, examples
+        self._oracles: dict[str, Oracle] = {}
+
+    def run(self, target: Target) -> RuleReport:
+        entry, op, last = target
+        source = self._source or entry.rule.dialect
+        if source not in self._oracles:
+            self._oracles[source] = self.enter_context(Oracle(source, self._libraries))
+        oracle = self._oracles[source]
+        return verify_rule(
+            entry, op, oracle, seed=self._seed, examples=self._examples, last_version=last
+        )
+
+
+class _Job(NamedTuple):
+    targets: list[Target]
+    runner: Runner
+
+
+_jobs: list[_Job] = []
+"""In a process of the pool, its one job. The oracles end when the process does."""
+
+
+def _start(selection: tuple, settings: tuple) -> None:  # type: ignore[type-arg]
+    _jobs.append(_Job(select(*selection), Runner(*settings)))
+
+
+def _run(index: int) -> RuleReport:
+    return _jobs[0].runner.run(_jobs[0].targets[index])
+
+
+def verify(
+    *rules: str | PathLike[str],
+    dialect: str | None = None,
+    ops: Sequence[str] = (),
+    oracle: str | None = None,
+    libraries: Sequence[str | PathLike[str]] = (),
+    seed: int = 0,
+    examples: int = EXAMPLES,
+    jobs: int = 1,
+    progress: Callable[[RuleReport, int], None] | None = None,
+) -> list[RuleReport]:
+    """Checks the rules in these files and folders, or else the shipped ones, against kernels.
+
+    `progress` is called with each report as it is ready, and the number that there will be.
+    The reports depend on the seed, but not on `jobs` or on which other rules are verified.
+    """
+    if examples < 1 or jobs < 1:
+        raise InputError("`examples` and `jobs` must be at least 1")
+    if oracle is not None and ":" not in oracle:
+        raise InputError(f"the oracle {oracle!r} must be written as module:function")
+    selection = (rules, dialect, (ops,) if isinstance(ops, str) else ops)
+    settings = (oracle, [str(library) for library in libraries], seed, examples)
+    targets, reports = select(*selection), []
+    with contextlib.ExitStack() as stack:
+        results: Iterator[RuleReport]
+        if jobs == 1 or len(targets) == 1:
+            results = map(stack.enter_context(Runner(*settings)).run, targets)
+        else:
+            context = multiprocessing.get_context("spawn")
+            pool = ProcessPoolExecutor(jobs, context, _start, (selection, settings))
+            stack.callback(pool.shutdown, cancel_futures=True)
+            results = pool.map(_run, range(len(targets)))
+        for report in results:
+            reports.append(report)
+            if progress:
+                progress(report, len(targets))
+    return reports
