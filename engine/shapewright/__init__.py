@@ -1,0 +1,43 @@
+"""The shape of every tensor in a TensorFlow or ONNX graph, without running it."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from shapewright.errors import InputError, RuleError, ShapeError, ShapewrightError
+
+if TYPE_CHECKING:
+    from shapewright.api.inference import infer
+    from shapewright.api.results import Diagnostic, Result
+    from shapewright.api.tensors import Tensor
+    from shapewright.language import RuleSet, load_rules
+
+__all__ = [
+    "Diagnostic",
+    "InputError",
+    "Result",
+    "RuleError",
+    "RuleSet",
+    "ShapeError",
+    "ShapewrightError",
+    "Tensor",
+    "infer",
+    "load_rules",
+]
+
+# Loaded on first use, so that the pytest plugin costs nothing in a project that does not use it.
+_HOMES = {
+    "Diagnostic": "api.results",
+    "Result": "api.results",
+    "RuleSet": "language",
+    "Tensor": "api.tensors",
+    "infer": "api.inference",
+    "load_rules": "language",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'shapewright' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"shapewright.{_HOMES[name]}"), name)

@@ -33,8 +33,8 @@ class Origin(NamedTuple):
 
 
 def is_data(symbol: Symbol) -> bool:
-    """Whether the symbol stands for an element of a tensor, rather than for a size."""
-    return type(symbol.name) is Origin and symbol.name.part == "element"
+    """Whether the symbol may stand for an element of a tensor, rather than for a size."""
+    return type(symbol.name) is Origin and symbol.name.part in ("element", "inner")
 
 
 def is_named(symbol: Symbol) -> bool:

@@ -127,6 +127,9 @@ class _Builder:
     def on_since(self, at: s.At, version: float) -> int:
         return version if isinstance(version, int) else self.fail(at, "a version is a whole number")
 
+    def on_member(self, _at: s.At, name: str) -> str:
+        return name
+
     def on_role(self, _at: s.At, name: str) -> str:
         return name
 

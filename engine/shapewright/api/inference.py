@@ -1,0 +1,117 @@
+"""`shapewright.infer`: a model and what the user knows of its inputs, to a result."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any
+
+from shapewright.api.names import TensorNames
+from shapewright.api.results import Result
+from shapewright.api.shapes import ShapeLike, SizeNames
+from shapewright.errors import InputError, suggestion
+from shapewright.facts import UNKNOWN, Fact, Record, Shape, lattice
+from shapewright.formats import read_model
+from shapewright.graph import INPUT, Model, Node
+from shapewright.language import RuleSet, load_rules
+from shapewright.language.trial import VALUE_LIMIT
+from shapewright.sizes import Condition, Expr, Symbol
+from shapewright.solver import solve
+
+
+def infer(
+    model: Any,
+    inputs: Mapping[str, ShapeLike] | None = None,
+    *,
+    assume: Iterable[str] = (),
+    rules: RuleSet | Iterable[str | PathLike[str]] = (),
+    signature: str | None = None,
+    tags: Iterable[str] | None = None,
+    strict: bool = False,
+) -> Result:
+    """Infers the shape of every tensor of a model, given as a path or a parsed proto.
+
+    `inputs` gives tensors their shapes, as in `{"x": "[batch, 4]"}`, and `assume` states
+    conditions on the named sizes. `rules` is a rule set, or `.shp` files to add to the shipped
+    one. With `strict`, an op without a rule is an error. Shape errors are in the result's
+    `errors`; a model or argument that cannot be used raises InputError.
+    """
+    if not isinstance(model, Model):
+        tag_list = None if tags is None else [tags] if isinstance(tags, str) else list(tags)
+        model = read_model(model, signature=signature, tags=tag_list, value_limit=VALUE_LIMIT)
+    if not isinstance(rules, RuleSet):
+        paths = [rules] if isinstance(rules, str | PathLike) else rules
+        rules = load_rules(model.dialect, *paths)
+    if rules.dialect != model.dialect:
+        raise InputError(f"{model.source} needs {model.dialect} rules, not {rules.dialect} ones")
+    names = SizeNames([assume] if isinstance(assume, str) else assume)
+    assumed = _assumed(model, inputs or {}, names)
+    model = _with_inputs(model, assumed, names)
+    conditions = names.conditions()
+    _check_names(conditions, model, assumed)
+    return Result(solve(model, rules, assumed, conditions), strict)
+
+
+def _assumed(
+    model: Model, inputs: Mapping[str, ShapeLike], names: SizeNames
+) -> dict[str, dict[int, Fact]]:
+    tensors, assumed = TensorNames(model), dict[str, dict[int, Fact]]()
+    for name, written in inputs.items():
+        node, port = tensors.require(name)
+        if port in assumed.get(node, ()):
+            raise InputError(f"the shape of {name!r} is given twice")
+        try:
+            assumed.setdefault(node, {})[port] = Fact(shape=names.shape(written))
+        except InputError as error:
+            raise InputError(f"cannot read the shape {written!r} of {name!r}: {error}") from None
+    return assumed
+
+
+def _with_inputs(
+    model: Model, assumed: Mapping[str, Mapping[int, Fact]], names: SizeNames
+) -> Model:
+    """The model in which the user's axes replace the names that its file declares."""
+    nodes = model.graph.nodes
+    touched = nodes if names.may_be_zero else assumed
+    changed = {}
+    for node in map(nodes.__getitem__, touched):
+        given = assumed.get(node.name, {}).get(0)
+        # A stored default that the user feeds is an input.
+        if node.op == INPUT or (given and "declared" in node.attrs):
+            changed[node.name] = _input(node, given.shape if given else (), names)
+    if not changed:
+        return model
+    graph = dataclasses.replace(model.graph, nodes={**nodes, **changed})
+    return dataclasses.replace(model, graph=graph)
+
+
+def _input(node: Node, given: Shape, names: SizeNames) -> Node:
+    declared = node.attrs.get("declared", node.attrs["fact"])
+    fact: Fact = lattice.substitute(declared, lambda symbol: names(str(symbol.name)))
+    if type(fact.shape) is tuple and type(given) is tuple and len(given) == len(fact.shape):
+        shape = [
+            UNKNOWN if isinstance(old, Expr) and new is not UNKNOWN else old
+            for old, new in zip(fact.shape, given, strict=True)
+        ]
+        fact = fact._replace(shape=tuple(shape))
+    return node._replace(op=INPUT, attrs=Record({"fact": fact}))
+
+
+def _check_names(
+    conditions: list[Condition], model: Model, assumed: Mapping[str, Mapping[int, Fact]]
+) -> None:
+    """An assumption about a name that no input has is a slip."""
+    if not conditions:
+        return
+    facts = [node.attrs["fact"] for node in model.graph.nodes.values() if node.op == INPUT]
+    facts += [fact for ports in assumed.values() for fact in ports.values()]
+    known: set[str] = set()
+
+    def note(symbol: Symbol) -> Symbol:
+        known.add(str(symbol.name))
+        return symbol
+
+    lattice.substitute(tuple(facts), note)
+    for name in sorted({str(s.name) for c in conditions for s in c.symbols} - known):
+        raise InputError(f"no input has a size named {name!r}{suggestion(name, sorted(known))}")

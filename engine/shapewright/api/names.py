@@ -1,0 +1,93 @@
+"""The names by which users know tensors and symbols."""
+
+from __future__ import annotations
+
+import functools
+import keyword
+import re
+from collections.abc import Collection, Hashable
+
+from shapewright.errors import InputError, suggestion
+from shapewright.facts.origins import Origin
+from shapewright.graph import Model, Node
+from shapewright.sizes import Symbol
+
+
+def tensor_name(node: Node, port: int) -> str:
+    """The name of a node's output; "" for one that the file leaves out."""
+    if node.outputs is None:
+        return f"{node.name}:{port}"
+    return node.outputs[port] if port < len(node.outputs) else ""
+
+
+class TensorNames:
+    """Finds the node and port that a name means. `x` and `x:0` name the same TensorFlow tensor."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @functools.cached_property
+    def _declared(self) -> dict[str, tuple[str, int]]:
+        return {
+            name: (node.name, port)
+            for node in self.model.graph.nodes.values()
+            for port, name in enumerate(node.outputs or ())
+            if name
+        }
+
+    def find(self, name: str) -> tuple[str, int] | None:
+        nodes = self.model.graph.nodes
+        stem, _, port = name.rpartition(":")
+        if stem in nodes and nodes[stem].outputs is None and re.fullmatch("[0-9]{1,9}", port):
+            return stem, int(port)
+        if name in nodes and nodes[name].outputs in (None, (name,)):
+            # A signature's key wins over an inner node that happens to share it.
+            return self._alias(name) or (name, 0)
+        return self._declared.get(name) or self._alias(name)
+
+    def _alias(self, name: str) -> tuple[str, int] | None:
+        node, port = self.model.aliases.get(name, ("", ""))
+        return (node, port) if isinstance(port, int) else None
+
+    def require(self, name: str) -> tuple[str, int]:
+        if found := self.find(name):
+            return found
+        plain = [node.name for node in self.model.graph.nodes.values() if node.outputs is None]
+        hint = suggestion(name, [*plain, *self._declared, *self.model.aliases])
+        raise InputError(f"{self.model.source} has no tensor {name!r}{hint}")
+
+
+class SymbolNames:
+    """Gives each symbol an identifier.
+
+    An unnamed axis of an input is called after it, as in `image_1`. Any other unknown is `_n1`,
+    `_n2` and so on, in the order in which they are first asked for.
+    """
+
+    def __init__(self, inputs: Collection[str], taken: Collection[str]) -> None:
+        self._inputs, self._taken = inputs, set(taken)
+        self._names: dict[Hashable, str] = {}
+        self._count = 0
+
+    def is_input_size(self, symbol: Symbol) -> bool:
+        name = symbol.name
+        if type(name) is not Origin:
+            return type(name) is str
+        return name.part == "axis" and not name.function and name.node in self._inputs
+
+    def __call__(self, symbol: Symbol) -> str:
+        name = symbol.name
+        if isinstance(name, str):
+            return name
+        if name not in self._names:
+            if type(name) is Origin and self.is_input_size(symbol):
+                text = re.sub(r"\W", "_", f"{name.node}_{name.position}", flags=re.ASCII)
+                text = text if text.isidentifier() else f"_{text}"
+            else:
+                self._count += 1
+                text = f"_n{self._count}"
+            while text in self._taken or keyword.iskeyword(text):
+                text += "_"
+            self._taken.add(text)
+            self._names[name] = text
+        return self._names[name]

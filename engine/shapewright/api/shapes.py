@@ -1,0 +1,101 @@
+"""Reads the shapes and assumptions that users write."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Final, TypeAlias
+
+from shapewright import sizes
+from shapewright.errors import InputError
+from shapewright.facts import ANY_LIST, UNKNOWN, Axis, Shape
+from shapewright.language.operators import MAX_RANK
+from shapewright.sizes import MAX_AXIS, Condition, Expr, Size
+
+ShapeLike: TypeAlias = str | Sequence[int | str | Expr | None] | None
+"""`"[batch, 4]"`, `["batch", 4]`, or None for an unknown rank."""
+
+_UNKNOWN_AXES: Final = ("?", "None", "none", "null", "-1")
+_NAME: Final = re.compile(r"[^\W\d]\w*")
+
+
+class SizeNames:
+    """The user's named sizes. Each is at least 1, unless an assumption says that it may be 0."""
+
+    def __init__(self, assumptions: Iterable[str] = ()) -> None:
+        self.assumptions = tuple(assumptions)
+        self.may_be_zero = {name for text in self.assumptions for name in _widened_by(text)}
+
+    def __call__(self, name: str) -> Size:
+        return sizes.symbol(name, 0 if name in self.may_be_zero else 1)
+
+    def conditions(self) -> list[Condition]:
+        truths = [_condition(text, self) for text in self.assumptions]
+        every = sizes.all_of(truths)
+        conditions = [] if isinstance(every, bool) else list(sizes.conjuncts(every))
+        if every is False or sizes.satisfiable(conditions) is False:
+            raise InputError(f"no sizes meet the assumptions {' and '.join(self.assumptions)}")
+        return conditions
+
+    def shape(self, written: ShapeLike) -> Shape:
+        if written is None or (isinstance(written, str) and written.strip() == "[*?]"):
+            return ANY_LIST
+        axes = _axis_texts(written) if isinstance(written, str) else list(written)
+        if len(axes) > MAX_RANK:
+            raise InputError(f"a shape can have at most {MAX_RANK} axes")
+        return tuple([self._axis(axis) for axis in axes])
+
+    def _axis(self, written: object) -> Axis:
+        if isinstance(written, Expr):
+            return written
+        text = str(written).strip()
+        if text in _UNKNOWN_AXES:
+            return UNKNOWN
+        size = sizes.parse_size(text, self)
+        lo, hi = sizes.bounds(size)
+        if hi < 0 or lo > MAX_AXIS:
+            raise InputError(f"{text!r} is not a size from 0 to 2^31 - 1")
+        return size
+
+
+def _condition(text: str, lookup: SizeNames) -> sizes.Truth:
+    try:
+        return sizes.parse_condition(text, lookup)
+    except InputError as error:
+        raise InputError(f"cannot read the assumption {text!r}: {error}") from None
+
+
+def _widened_by(text: str) -> Iterable[str]:
+    """The names of which an assumption says outright that they may be, or are, 0."""
+    name = _NAME.pattern
+    for pattern in (rf"({name})\s*(?:>=\s*0|==\s*0|>\s*-1)\b", rf"\b0\s*(?:<=|==)\s*({name})"):
+        yield from re.findall(pattern, text)
+
+
+def _axis_texts(text: str) -> Sequence[str]:
+    """Splits `[a, min(b, 2)]`, `(a, 2)`, `a,2` and `1x3x224x224` into axes."""
+    text = text.strip()
+    if re.fullmatch(r"\d+(x\d+)+", text):
+        return text.split("x")
+    if text[:1] + text[-1:] == "[]" or (text[:1] == "(" and _closes_last(text)):
+        text = text[1:-1].strip().removesuffix(",")
+        if not text:
+            return []
+    axes, depth = [""], 0
+    for char in text:
+        depth += (char == "(") - (char == ")")
+        if char == "," and depth == 0:
+            axes.append("")
+        else:
+            axes[-1] += char
+    return axes
+
+
+def _closes_last(text: str) -> bool:
+    """Whether the parenthesis that opens the text closes at its end."""
+    depth = 0
+    for i, char in enumerate(text):
+        depth += (char == "(") - (char == ")")
+        if depth == 0:
+            return i == len(text) - 1
+    return False

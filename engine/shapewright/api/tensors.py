@@ -1,0 +1,55 @@
+"""The public view of what is known of a tensor."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from shapewright.facts import DEAD, UNKNOWN, Fact, Open
+from shapewright.facts.elements import Quotient
+from shapewright.facts.text import NameOf, show
+from shapewright.sizes import Size
+
+
+class Tensor:
+    """What is true of one tensor in every successful run."""
+
+    __slots__ = ("_fact", "_name_of", "name")
+
+    def __init__(self, name: str, fact: Fact, name_of: NameOf) -> None:
+        self.name, self._fact, self._name_of = name, fact, name_of
+
+    @property
+    def dtype(self) -> str | None:
+        """NumPy's name for the element type, or None if it is unknown."""
+        return None if self._fact.dtype is UNKNOWN or self.dead else self._fact.dtype
+
+    @property
+    def shape(self) -> tuple[Size, ...] | None:
+        """Each axis as a number or a symbolic size, or None if the rank is unknown."""
+        shape: Any = self._fact.shape
+        return None if isinstance(shape, Open) else shape
+
+    @property
+    def value(self) -> tuple[Any, ...] | None:
+        """A small tensor's elements in row-major order, with None for each that is unknown."""
+        value = self._fact.value
+        if value is None or isinstance(value, Open):
+            return None
+        return tuple(None if x is UNKNOWN or type(x) is Quotient else x for x in value)
+
+    @property
+    def dead(self) -> bool:
+        """Whether no run computes the tensor, as in a branch that is never taken."""
+        return self._fact is DEAD
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tensor) and (self.name, self._fact) == (other.name, other._fact)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self._fact))
+
+    def __str__(self) -> str:
+        return show(self._fact, self._name_of)
+
+    def __repr__(self) -> str:
+        return f"<Tensor {self.name!r}: {self}>"

@@ -1,0 +1,72 @@
+"""The argument and options that every command on a model takes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from shapewright.api.inference import infer
+from shapewright.api.results import Result
+from shapewright.errors import InputError
+from shapewright.report.terminal import printable
+
+_OPTIONS = (
+    click.argument("model"),
+    click.option(
+        "--input",
+        "inputs",
+        multiple=True,
+        metavar="NAME=SHAPE",
+        help="A tensor's shape. An axis is a number, a name, a formula or ?.",
+    ),
+    click.option(
+        "--assume", multiple=True, metavar="CONDITION", help="A condition on the named sizes."
+    ),
+    click.option(
+        "--rules", multiple=True, metavar="PATH", help="A .shp file, or a folder of them."
+    ),
+    click.option("--signature", metavar="KEY", help="Only this signature of a SavedModel."),
+    click.option("--tags", metavar="TAG,...", help="The graph of a SavedModel with these tags."),
+    click.option("--strict", is_flag=True, help="Make an op without a rule an error."),
+)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def on_a_model(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the model's options, and passes it the result of inference."""
+
+    @functools.wraps(command)
+    def run(model: str, inputs: Sequence[str], tags: str | None, **options: Any) -> None:
+        passed = {name: options.pop(name) for name in ("assume", "rules", "signature", "strict")}
+        tag_list = None if tags is None else tags.split(",")
+        command(infer(model, _shapes(inputs), tags=tag_list, **passed), **options)
+
+    for option in reversed(_OPTIONS):
+        run = option(run)  # type: ignore[assignment]
+    return run
+
+
+def _shapes(inputs: Sequence[str]) -> dict[str, str]:
+    shapes: dict[str, str] = {}
+    for text in inputs:
+        name, equals, shape = (part.strip() for part in text.partition("="))
+        if not (name and equals and shape):
+            raise InputError(f"--input {text!r} must look like 'x=[batch, 224, 224, 3]'")
+        if name in shapes:
+            raise InputError(f"the shape of {name!r} is given twice")
+        shapes[name] = shape
+    return shapes
+
+
+def finish(result: Result) -> None:
+    """Prints the warnings and errors to standard error, and exits with 1 if there is an error."""
+    for label, diagnostics in (("warning", result.warnings), ("error", result.errors)):
+        for diagnostic in diagnostics:
+            rule = f"\n  rule: {diagnostic.rule}" if diagnostic.rule else ""
+            click.echo(printable(f"{label}: {diagnostic}{rule}"), err=True)
+    if result.errors:
+        click.get_current_context().exit(1)

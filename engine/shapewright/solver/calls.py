@@ -1,0 +1,149 @@
+"""Calls of the model's functions.
+
+A call's result is in terms of its arguments and of symbols named within the function, so it does
+not depend on the call site. The caller renames those symbols to its own placeholders.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
+
+from shapewright.facts import Cell, Fact, Record, lattice
+from shapewright.facts.origins import Origin
+from shapewright.graph import AttrRef, FunctionRef, Graph
+from shapewright.language.trial import Failure, Overrun, Trial
+from shapewright.sizes import Condition, Size, Symbol
+from shapewright.solver.outcome import CallFailure, Problem, once_each
+from shapewright.solver.plan import Plan
+from shapewright.solver.scope import Scope
+
+if TYPE_CHECKING:
+    from shapewright.solver.context import Context
+
+MAX_CALL_DEPTH: Final = 40
+MAX_CALLS: Final = 10_000
+"""How many calls that differ one node of the main graph may lead to."""
+
+
+class Call:
+    """The effect that records a call: the solved body, and the caller's names for its symbols."""
+
+    def __init__(self, scope: Scope, renamed: Mapping[Symbol, Size]) -> None:
+        self.scope, self.renamed = scope, renamed
+
+
+class _Result(NamedTuple):
+    scope: Scope
+    outputs: tuple[Fact, ...]
+    conditions: list[Condition]
+    effects: list[Any]
+    reads: tuple[tuple[Cell, Any], ...]
+
+
+class Calls:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.stack: list[str] = []
+        self._plans: dict[FunctionRef, Plan] = {}
+        self._results: dict[tuple[Any, ...], _Result] = {}
+        self._budget = MAX_CALLS
+
+    def refill(self) -> None:
+        self._budget = MAX_CALLS
+
+    def graph(self, name: str) -> Graph:
+        graph = self.context.model.functions.get(name)
+        if graph is None:
+            raise Overrun(f"the model has no usable function {name!r}")
+        return graph
+
+    def call(
+        self, trial: Trial, function: FunctionRef, arguments: Sequence[Fact | None]
+    ) -> tuple[Fact, ...]:
+        result = self._result(function, tuple(arguments))
+        trial.reads.update(result.reads)
+        errors = [e for e in result.effects if type(e) is Problem and e.kind == "error"]
+        if errors:
+            raise CallFailure(errors)
+        renamed: dict[Symbol, Size] = {}
+
+        def rename(symbol: Symbol) -> Size:
+            if symbol not in renamed and _is_local(symbol, result.scope):
+                renamed[symbol] = trial.fresh(symbol.lo, symbol.hi)
+            return renamed.get(symbol, symbol)
+
+        outputs: tuple[Fact, ...] = lattice.substitute(result.outputs, rename)
+        trial.conditions += result.conditions
+        trial.effects += [*result.effects, Call(result.scope, renamed)]
+        return outputs
+
+    def _result(self, function: FunctionRef, arguments: tuple[Fact | None, ...]) -> _Result:
+        if function.name in self.stack:
+            raise Overrun(f"{function.name!r} calls itself")
+        result = self._results.get((function, arguments))
+        if result is None or not self.context.cells.still_hold(result.reads):
+            if len(self.stack) == MAX_CALL_DEPTH:
+                raise Overrun(f"calls nest more than {MAX_CALL_DEPTH} deep")
+            if self._budget == 0:
+                raise Overrun(f"one node leads to more than {MAX_CALLS:,} different calls")
+            self._budget -= 1
+            self.stack.append(function.name)
+            try:
+                result = self._results[function, arguments] = self._solve(function, arguments)
+            finally:
+                self.stack.pop()
+        return result
+
+    def _solve(self, function: FunctionRef, arguments: tuple[Fact | None, ...]) -> _Result:
+        plan = self._plan(function)
+        names = plan.graph.parameters
+        if len(arguments) > len(names):
+            raise Failure(f"{function.name!r} takes {len(names)} inputs, not {len(arguments)}")
+        given = dict.fromkeys(names) | dict(zip(names, arguments, strict=False))
+        scope = Scope(self.context, plan, given, {})
+        scope.solve()
+        taught = [condition for condition, _ in (*scope.knowledge.lessons, *scope.conditions())]
+        return _Result(
+            scope,
+            tuple([scope.tensor(ref) for ref in plan.graph.returns]),
+            [c for c in dict.fromkeys(taught) if not any(_is_local(s, scope) for s in c.symbols)],
+            once_each(effect for effect in scope.effects() if type(effect) is not Call),
+            tuple(scope.reads.items()),
+        )
+
+    def _plan(self, function: FunctionRef) -> Plan:
+        if function not in self._plans:
+            graph = self.graph(function.name)
+            plan = self.context.plan(_instantiated(graph, {**graph.defaults, **function.attrs}))
+            for name, _ in graph.returns:
+                if name not in graph.nodes:
+                    plan.refuse(f"it returns an output of {name!r}, which does not exist")
+            self._plans[function] = plan
+        return self._plans[function]
+
+
+def _is_local(symbol: Symbol, scope: Scope) -> bool:
+    return type(symbol.name) is Origin and symbol.name.function == scope.function
+
+
+def _instantiated(graph: Graph, given: Mapping[str, Any]) -> Graph:
+    """The body with the caller's attributes filled in. One that the caller lacks is left out."""
+
+    def filled(value: Any) -> Any:
+        if type(value) is AttrRef:
+            return given.get(value.name)
+        if type(value) is FunctionRef:
+            return value._replace(attrs=all_filled(value.attrs))
+        return tuple(map(filled, value)) if type(value) is tuple else value
+
+    def all_filled(attrs: Record) -> Record:
+        if attrs not in done:
+            fields = {name: filled(value) for name, value in attrs.fields.items()}
+            done[attrs] = Record({k: value for k, value in fields.items() if value is not None})
+        return done[attrs]
+
+    done: dict[Record, Record] = {}
+    nodes = {name: n._replace(attrs=all_filled(n.attrs)) for name, n in graph.nodes.items()}
+    return dataclasses.replace(graph, nodes=nodes)

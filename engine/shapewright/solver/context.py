@@ -1,0 +1,135 @@
+"""What all the scopes of one solve share: the rules, the memo, the cells and the calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from shapewright.errors import ShapewrightError
+from shapewright.facts import ANY_TENSOR, UNKNOWN, Cell, Fact, Record
+from shapewright.facts.elements import Maybe
+from shapewright.graph import FunctionRef, Graph, Model, Node
+from shapewright.language import RuleSet
+from shapewright.language.compile import CompiledRule, Outputs
+from shapewright.language.trial import LATEST, MISUSES, VALUE_LIMIT, Failure, Trial, Unreached
+from shapewright.solver import iteration
+from shapewright.solver.calls import Calls
+from shapewright.solver.cells import CellStore, escapes
+from shapewright.solver.naming import has_unknowns
+from shapewright.solver.outcome import CallFailure, Outcome, Problem, ProblemKind
+from shapewright.solver.plan import Plan
+
+Inputs = tuple[Fact | None, ...]
+
+
+class Context:
+    """Also the host that rules see."""
+
+    def __init__(self, model: Model, rules: RuleSet, value_limit: int = VALUE_LIMIT) -> None:
+        self.model, self.rules, self.value_limit = model, rules, value_limit
+        self.cells = CellStore()
+        self.calls = Calls(self)
+        self._rules: dict[tuple[str, int | None], CompiledRule | None] = {}
+        self._memo: dict[tuple[Any, ...], Outcome] = {}
+
+    def plan(self, graph: Graph) -> Plan:
+        return Plan(graph, self.role, self.model.source)
+
+    def role(self, op: str) -> str:
+        entry = self.rules.find(op)
+        return entry.rule.role if entry else ""
+
+    def rule(self, node: Node) -> CompiledRule | None:
+        key = (node.op, node.version)
+        if key not in self._rules:
+            entry = self.rules.find(*key)
+            self._rules[key] = entry and entry.compiled
+        return self._rules[key]
+
+    def apply(self, rule: CompiledRule | None, node: Node, inputs: Inputs, scope: str) -> Outcome:
+        """What a node's rule, or else the function of its op's name, makes of its inputs."""
+        view = _view(rule, node, scope) if rule and rule.node_fields else None
+        key = (node.op, rule, node.attrs, inputs, view, node.outputs and len(node.outputs))
+        outcome = self._memo.get(key)
+        if outcome is None or (outcome.reads and not self.cells.still_hold(outcome.reads)):
+            outcome = self._memo[key] = self._outcome(rule, node, inputs, view)
+        return outcome
+
+    def _outcome(
+        self, rule: CompiledRule | None, node: Node, inputs: Inputs, view: Record | None
+    ) -> Outcome:
+        own = len(node.inputs)
+        captures: Any = inputs[own:]
+        trial = Trial(self, self.value_limit, len(self.calls.stack), captures)
+
+        def nothing_known(kind: ProblemKind, failure: Failure) -> Outcome:
+            inner = failure.problems if isinstance(failure, CallFailure) else ()
+            problems = inner or (Problem(kind, node.op, failure),)
+            writes = escapes(inputs, declared_too=kind == "not applied")
+            reads = tuple(trial.reads.items())
+            return Outcome(complete=False, effects=(*problems, *writes), reads=reads)
+
+        try:
+            if rule:
+                outputs = rule.apply(trial, node.attrs.fields, inputs[:own], view)
+            elif function := self.model.functions.get(node.op):
+                facts = self.calls.call(trial, FunctionRef(node.op, node.attrs), inputs)
+                ports = {name: i for i, name in enumerate(function.return_names)}
+                outputs = Outputs(tuple([fact or ANY_TENSOR for fact in facts]), ports, True, ())
+            else:
+                return nothing_known("no rule", Failure("has no rule"))
+        except Unreached:
+            return Outcome(dead=True, reads=tuple(trial.reads.items()))
+        except Failure as failure:
+            return nothing_known("error", failure)
+        except ShapewrightError:
+            raise
+        except MISUSES as misuse:
+            return nothing_known(
+                "not applied", Failure(str(misuse), where=rule.where if rule else "")
+            )
+        return _succeeded(node, outputs, trial)
+
+    def call(self, trial: Trial, function: FunctionRef, arguments: Sequence[Fact]) -> Any:
+        return self.calls.call(trial, function, arguments)
+
+    def arity(self, function: FunctionRef) -> tuple[int, int]:
+        graph = self.calls.graph(function.name)
+        return len(graph.parameters), len(graph.returns)
+
+    def read(self, cell: Cell) -> Any:
+        return self.cells.read(cell)
+
+    def iterate(
+        self, trial: Trial, entry: Any, test: Callable[[Any], Maybe], step: Callable[[Any], Any]
+    ) -> Any:
+        return iteration.iterate(trial, entry, test, step)
+
+
+def _view(rule: CompiledRule, node: Node, scope: str) -> Record:
+    fields = {
+        "name": f"{scope}/{node.name}" if scope else node.name,
+        "op": node.op,
+        "outputs": UNKNOWN if node.outputs is None else len(node.outputs),
+        "version": LATEST if node.version is None else node.version,
+    }
+    return Record({name: fields[name] for name in rule.node_fields})
+
+
+def _succeeded(node: Node, outputs: Outputs, trial: Trial) -> Outcome:
+    facts, conditions = outputs.facts, tuple(dict.fromkeys(trial.conditions))
+    complete = outputs.complete and len(facts) >= len(node.outputs or ())
+    if trial.placeholders:
+        conditions = tuple([c for c in conditions if not any(map(trial.owns, c.symbols))])
+    more = conditions or trial.effects or trial.reads or trial.placeholders or outputs.when
+    return Outcome(
+        facts,
+        outputs.ports,
+        plain=complete and not more and not any(map(has_unknowns, facts)),
+        complete=complete,
+        when=outputs.when,
+        conditions=conditions,
+        effects=tuple(trial.effects),
+        reads=tuple(trial.reads.items()),
+        placeholders=trial.depth if trial.placeholders else None,
+    )

@@ -1,0 +1,189 @@
+"""Evaluates one step of a graph, given the outcomes of those before it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, MutableMapping
+from typing import TYPE_CHECKING, Any
+
+from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Cell, Fact, lattice
+from shapewright.graph import CONSTANT, INPUT, Node, Ref
+from shapewright.language.trial import Failure
+from shapewright.sizes import Condition
+from shapewright.solver import guards
+from shapewright.solver.frames import FrameRun
+from shapewright.solver.learning import Knowledge
+from shapewright.solver.naming import Naming, has_unknowns
+from shapewright.solver.outcome import DEAD_NODE, UNGUARDED, Guard, Outcome, Problem, excused
+from shapewright.solver.plan import Frame, Plan, Step
+
+if TYPE_CHECKING:
+    from shapewright.solver.context import Context
+
+
+class Evaluator:
+    """`arguments` are a call's facts by parameter; `assumed` the user's, by node and port."""
+
+    def __init__(
+        self,
+        context: Context,
+        plan: Plan,
+        arguments: Mapping[str, Fact | None],
+        assumed: Mapping[str, Mapping[int, Fact]],
+    ) -> None:
+        self.context, self.plan, self.function = context, plan, plan.graph.name
+        self.arguments, self.assumed = arguments, assumed
+        self.knowledge = Knowledge(self.function, plan.depths)
+        self.results: MutableMapping[str, Outcome] = {}
+        self.births: set[str] = set()
+        """The nodes whose outputs depend directly on what is learned."""
+        self.reads: dict[Cell, Any] = {}
+
+    def tensor(self, ref: Ref) -> Fact:
+        source = self.results[ref[0]]
+        position = self.position(ref)
+        if position is None:
+            return DEAD if source.dead else ANY_TENSOR
+        return source.outputs[position]
+
+    def position(self, ref: Ref) -> int | None:
+        """Where a tensor is among its node's outputs, if it is."""
+        source, port = self.results[ref[0]], ref[1]
+        if not isinstance(port, int):
+            if port[0] not in source.ports:
+                return source.ports.get(port)
+            port = source.ports[port[0]] + port[1]
+        return port if port < len(source.outputs) else None
+
+    def evaluate(self, step: Step, in_loop: bool = False, head: Fact | None = None) -> Outcome:
+        """`head` is the state that a node at the head of a loop passes on."""
+        if isinstance(step, Frame):
+            return FrameRun(self, step, in_loop).run()
+        if step.op in (INPUT, CONSTANT):
+            return self._finish(step, self._source(step), UNGUARDED, in_loop)
+        rule = self.context.rule(step)
+        if rule and rule.role == "merge":
+            inputs, guard = self._any_input(step, head)
+        else:
+            inputs, guard = self._all_inputs(step)
+        if inputs is None:
+            return DEAD_NODE
+        outcome = self.context.apply(rule, step, inputs, self.function)
+        if outcome.plain and not guard and step.name not in self.assumed:
+            return outcome
+        return self._finish(step, outcome, guard, in_loop)
+
+    def _all_inputs(self, node: Node) -> tuple[tuple[Fact | None, ...] | None, Guard]:
+        results, facts, guard = self.results, list[Fact | None](), UNGUARDED
+        for ref in node.inputs + node.captures if node.captures else node.inputs:
+            if ref is None:
+                facts.append(None)
+                continue
+            source = results[ref[0]]
+            try:
+                fact = source.outputs[ref[1]]  # type: ignore[index]
+            except (IndexError, TypeError):
+                fact = self._unlisted(node, ref)
+            if fact is DEAD:
+                return None, guard
+            if not source.plain:
+                guard |= self._guard_of(ref)
+            facts.append(fact)
+        for name in node.controls:
+            if results[name].dead:
+                return None, guard
+            guard |= results[name].guard
+        return tuple(facts), guard
+
+    def _any_input(self, node: Node, head: Fact | None) -> tuple[tuple[Fact, ...] | None, Guard]:
+        """An input of None is a back edge. Outside a loop's head, it can bring anything."""
+        facts = tuple([self._unlisted(node, ref) if ref else ANY_TENSOR for ref in node.inputs])
+        pairs = zip(node.inputs, facts, strict=True)
+        alive = [self._guard_of(ref) for ref, fact in pairs if ref and fact is not DEAD]
+        facts = facts if head is None else (head,) * len(facts)
+        if facts and all(fact is DEAD for fact in facts):
+            return None, UNGUARDED
+        return facts, guards.either(node.name, alive) if alive else UNGUARDED
+
+    def _guard_of(self, ref: Ref) -> Guard:
+        source = self.results[ref[0]]
+        position = self.position(ref) if source.port_guards else None
+        return source.guard if position is None else source.port_guards[position]
+
+    def _unlisted(self, node: Node, ref: Ref) -> Fact:
+        source = self.results[ref[0]]
+        missing = self.position(ref) is None and source.complete and not source.dead
+        if missing and not self.function:
+            self.plan.refuse(
+                f"node {node.name!r} uses output {ref[1]} of {ref[0]!r},"
+                f" which has {len(source.outputs)}"
+            )
+        return self.tensor(ref)
+
+    def _source(self, node: Node) -> Outcome:
+        fact = node.attrs["fact"]
+        if node.name in self.arguments:
+            given: Any = self.arguments[node.name]
+            if given is None:
+                return Outcome((given,), plain=True)
+            fact = given._replace(dtype=fact.dtype) if given.dtype is UNKNOWN else given
+        elif node.op == INPUT:
+            self.births.add(node.name)
+            fact = lattice.substitute(fact, self.knowledge.resolve)
+        return Outcome((fact,), plain=not has_unknowns(fact))
+
+    def _finish(self, node: Node, outcome: Outcome, guard: Guard, in_loop: bool) -> Outcome:
+        """Makes an outcome, which other nodes may share, this node's own."""
+        if outcome.plain and not guard and node.name not in self.assumed:
+            return outcome
+        self.reads.update(outcome.reads)
+        if outcome.dead:
+            return outcome
+        if not outcome.complete:
+            outcome = self._padded(node, outcome)
+        if node.name in self.assumed:
+            outcome = self._with_assumed(node, outcome)
+        if guard and outcome.failed():
+            return Outcome(dead=True, effects=excused(outcome.effects), guard=guard)
+        if outcome.placeholders is not None or any(map(has_unknowns, outcome.outputs)):
+            if not in_loop:
+                self.births.add(node.name)
+            resolve = self.knowledge.resolve
+            naming = Naming(self.function, node.name, in_loop, outcome.placeholders, resolve)
+            outcome = outcome._replace(outputs=naming.outputs(outcome.outputs))
+        if outcome.when:
+            outcome = guards.branched(node.name, outcome, guard)
+        return outcome._replace(guard=guard, plain=False) if guard or outcome.plain else outcome
+
+    def _padded(self, node: Node, outcome: Outcome) -> Outcome:
+        """Adds an unknown tensor for each output that the file names or uses."""
+        used = self.plan.ports_used.get(node.name, set()) if node.outputs is None else set()
+        numbered = [port + 1 for port in used if isinstance(port, int) and port < 2**16]
+        count = max(1, len(outcome.outputs), len(node.outputs or ()), *numbered)
+        named = sorted(p for p in used if not isinstance(p, int) and p[0] not in outcome.ports)
+        ports = {**outcome.ports, **{port: count + i for i, port in enumerate(named)}}
+        outputs = [*outcome.outputs, *[ANY_TENSOR] * (count + len(named) - len(outcome.outputs))]
+        if any(problem.kind == "no rule" and not problem.path for problem in outcome.problems()):
+            claims = self.plan.graph.annotations
+            outputs = [claims.get((node.name, i), fact) for i, fact in enumerate(outputs)]
+            outputs = lattice.substitute(tuple(outputs), self.knowledge.resolve)
+            self.births.add(node.name)
+        return outcome._replace(outputs=tuple(outputs), ports=ports)
+
+    def _with_assumed(self, node: Node, outcome: Outcome) -> Outcome:
+        self.births.add(node.name)
+        outputs, conditions = list(outcome.outputs), list[Condition](outcome.conditions)
+        effects = outcome.effects
+        for port, written in self.assumed[node.name].items():
+            if port >= len(outputs) and outcome.complete:
+                self.plan.refuse(f"{node.name!r} has no output {port}; it has {len(outputs)}")
+            outputs += [ANY_TENSOR] * (port + 1 - len(outputs))
+            wanted, found = lattice.substitute(written, self.knowledge.resolve), outputs[port]
+            try:
+                outputs[port] = lattice.merge(wanted, found, conditions.append)
+            except lattice.Contradiction as clash:
+                parts = ("has the shape ", found.shape, ", which cannot be ", wanted.shape)
+                failure = Failure(*parts, clash=(clash.second, clash.first))
+                outputs[port], effects = wanted, (*effects, Problem("error", node.op, failure))
+        return outcome._replace(
+            outputs=tuple(outputs), conditions=tuple(conditions), effects=effects, plain=False
+        )

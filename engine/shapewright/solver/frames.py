@@ -1,0 +1,137 @@
+"""Evaluates a dataflow loop as one step."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from shapewright import sizes
+from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Fact, elements, lattice
+from shapewright.facts.elements import Maybe
+from shapewright.facts.origins import Origin
+from shapewright.language.trial import MAX_NUMBER
+from shapewright.sizes import Condition, Size, Symbol
+from shapewright.solver.loops import Loop, LoopSolver, Trip
+from shapewright.solver.outcome import Guard, Outcome, excused, once_each, under
+from shapewright.solver.plan import Frame, Step, members, needed_by, sources
+
+if TYPE_CHECKING:
+    from shapewright.solver.evaluation import Evaluator
+
+TRIP_PORT = -1
+"""The port in the origin of a symbol that changes from trip to trip, or is what one ended as."""
+
+
+class FrameRun:
+    """Leaves the outcomes of the loop's nodes in the evaluator, and gives a summary of them."""
+
+    def __init__(self, evaluator: Evaluator, frame: Frame, nested: bool) -> None:
+        self.evaluator, self.frame, self.nested = evaluator, frame, nested
+        self.results = evaluator.results
+        self.numbers = itertools.count()
+        entries = {name for node in frame.nodes.values() for name in sources(node)}
+        outer = [self.results[name].guard for name in entries - frame.nodes.keys()]
+        self.guard: Guard = frozenset().union(*outer)
+
+    def run(self) -> Outcome:
+        entry = tuple([self._entry(name) for name in self.frame.back_edges])
+        loop = LoopSolver(self._trip, self._fresh, self._varies).solve(entry)
+        first: dict[str, Outcome] = loop.first.detail
+        failed = any(outcome.failed() for outcome in first.values())
+        left = self._leave((ANY_TENSOR,) * len(entry) if failed else loop.last)
+        every = first if failed else self._every_trip(loop)
+        self.results.update(every)
+        self.results.update(left)
+        steps = [step.name for step in self.frame.steps]
+        effects = [e for step in self.frame.steps for e in _effects(step, every[step.name])]
+        conditions = [
+            condition
+            for name in steps
+            if not first[name].guard
+            for condition in first[name].conditions
+            if not any(map(self._varies, condition.symbols))
+        ]
+        kept = once_each(effects if failed else excused(effects))
+        return Outcome(conditions=tuple(conditions), effects=tuple(kept), guard=self.guard)
+
+    def _every_trip(self, loop: Loop) -> dict[str, Outcome]:
+        """Nodes under the loop's condition run only in its body, of which more is known."""
+        tests, bodies = loop.any_test.detail, loop.any_body.detail
+        condition = loop.any_test.condition
+        return {
+            name: bodies[name] if condition in outcome.guard else outcome
+            for name, outcome in tests.items()
+        }
+
+    def _entry(self, name: str) -> Fact:
+        entry: Fact = DEAD
+        for ref in filter(None, self.frame.nodes[name].inputs):
+            # A head that is also fed from inside the loop can be anything.
+            inside = ref[0] in self.frame.nodes
+            entry = lattice.relax(entry, ANY_TENSOR if inside else self.evaluator.tensor(ref))
+        return entry
+
+    def _pass(self, state: tuple[Fact, ...], steps: Iterable[Step]) -> None:
+        heads = dict(zip(self.frame.back_edges, state, strict=True))
+        for step in steps:
+            self.results[step.name] = self.evaluator.evaluate(step, True, heads.get(step.name))
+
+    def _trip(self, state: tuple[Fact, ...]) -> Trip:
+        self._pass(state, self.frame.steps)
+        names = [*self.frame.nodes, *[step.name for step in self.frame.steps]]
+        following = tuple([self._fed_back(backs) for backs in self.frame.back_edges.values()])
+        goes_on = any(fact is not DEAD for fact in following)
+        detail = {name: self.results[name] for name in names}
+        return Trip(self._condition(), following if goes_on else None, detail)
+
+    def _fed_back(self, names: list[str]) -> Fact:
+        fact: Fact = DEAD
+        for name in names:
+            fact = lattice.relax(fact, self.evaluator.tensor((name, 0)))
+        return fact
+
+    def _condition(self) -> Maybe:
+        """The loop goes on exactly when its exits do not fire."""
+        exits = [self.results[name] for name in self.frame.exits]
+        guards = {outcome.guard - self.guard for outcome in exits if not outcome.dead}
+        if not guards:
+            return True if exits else UNKNOWN
+        ends = guards.pop()
+        if guards or not all(isinstance(end, Condition) for end in ends):
+            return UNKNOWN
+        return elements.negate(elements.all_of(e for e in ends if isinstance(e, Condition)))
+
+    def _leave(self, last: tuple[Fact, ...]) -> dict[str, Outcome]:
+        needed = needed_by(self.frame.nodes, self.frame.exits)
+        steps = [s for s in self.frame.steps if any(node.name in needed for node in members(s))]
+        self._pass(last, steps)
+        renamed: dict[Symbol, Size] = {}
+
+        def rename(symbol: Symbol) -> Size:
+            if self._varies(symbol) and symbol not in renamed:
+                place = (self.frame.exits[0], TRIP_PORT, "inner", len(renamed), self.nested)
+                origin = Origin(self.evaluator.function, *place)  # type: ignore[arg-type]
+                renamed[symbol] = sizes.symbol(origin, symbol.lo, symbol.hi)
+            return renamed.get(symbol, symbol)
+
+        def outside(outcome: Outcome) -> Outcome:
+            outputs = lattice.substitute(outcome.outputs, rename)
+            return outcome if outcome.dead else Outcome(outputs, outcome.ports, guard=self.guard)
+
+        return {name: outside(self.results[name]) for name in self.frame.exits}
+
+    def _fresh(self, lo: float, hi: float) -> Size:
+        function, number = self.evaluator.function, next(self.numbers)
+        origin = Origin(function, self.frame.name, TRIP_PORT, "inner", number, True)
+        return sizes.symbol(origin, max(lo, -MAX_NUMBER), min(hi, MAX_NUMBER))
+
+    def _varies(self, symbol: Symbol) -> bool:
+        name = symbol.name
+        if type(name) is not Origin or name.function != self.evaluator.function:
+            return False
+        return name.node == self.frame.name or name.node in self.frame.nodes
+
+
+def _effects(step: Step, outcome: Outcome) -> Iterable[Any]:
+    return outcome.effects if type(step) is Frame else under(step.name, outcome.effects)

@@ -1,0 +1,142 @@
+"""Solves one graph: evaluates its steps, learns, and evaluates again what that changes."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any, Final
+
+from shapewright.facts import DEAD, UNKNOWN, Cell
+from shapewright.language.trial import Write
+from shapewright.sizes import Condition
+from shapewright.solver.evaluation import Evaluator
+from shapewright.solver.outcome import Outcome, excused, under
+from shapewright.solver.plan import Frame, Step, members
+
+# Each round only narrows what the last left true, so stopping early is sound.
+MAX_ROUNDS: Final = 32
+
+
+class Scope(Evaluator):
+    """A function's body at one call. Its writes are left to the caller."""
+
+    def solve(self) -> None:
+        self.noted: dict[str, Step] = {}
+        """The steps whose outcomes have conditions or effects."""
+        self.pending: list[int] = []
+        self.queued: set[int] = set()
+        results, evaluate = self.results, self.evaluate
+        for step in self.plan.steps:
+            outcome = results[step.name] = evaluate(step)
+            if not outcome.plain:
+                self._note(step, outcome)
+        self.settle()
+
+    def settle(self) -> None:
+        self._propagate()
+        for _ in range(MAX_ROUNDS):
+            if not self.knowledge.learn(self.conditions()):
+                return
+            self._next_round()
+            self._propagate()
+
+    def conditions(self) -> Iterator[tuple[Condition, str]]:
+        """What every successful run meets, each with the node that requires it."""
+        for step, outcome in self._noted():
+            if not outcome.guard and self._always_runs(step):
+                for condition in outcome.conditions:
+                    yield condition, step.name
+
+    def effects(self) -> Iterator[Any]:
+        for step, outcome in self._noted():
+            effects = outcome.effects if self._always_runs(step) else excused(outcome.effects)
+            yield from effects if type(step) is Frame else under(step.name, effects)
+
+    def _noted(self) -> Iterator[tuple[Step, Outcome]]:
+        depths = self.plan.depths
+        for name in sorted(self.noted, key=lambda name: (depths.get(name, 0), name)):
+            yield self.noted[name], self.results[name]
+
+    def _always_runs(self, step: Step) -> bool:
+        return any(node.name in self.plan.needed for node in members(step))
+
+    def _note(self, step: Step, outcome: Outcome) -> None:
+        if outcome.conditions or outcome.effects:
+            self.noted[step.name] = step
+        else:
+            self.noted.pop(step.name, None)
+
+    def _next_round(self) -> None:
+        self._schedule(self.births)
+
+    def _schedule(self, names: Iterable[str]) -> None:
+        for position in map(self.plan.positions.__getitem__, names):
+            if position not in self.queued:
+                self.queued.add(position)
+                heapq.heappush(self.pending, position)
+
+    def _propagate(self) -> None:
+        while self.pending:
+            position = heapq.heappop(self.pending)
+            step = self.plan.steps[position]
+            old = self.results[step.name]
+            new = self.results[step.name] = self.evaluate(step)
+            if type(step) is Frame or _seen(old) != _seen(new):
+                consumers = self.plan.consumers
+                self._schedule([c.name for n in members(step) for c in consumers.get(n.name, ())])
+            self.queued.discard(position)
+            if not (old.plain and new.plain):
+                self._note(step, new)
+
+
+def _seen(outcome: Outcome) -> tuple[Any, ...]:
+    """All that a consumer sees of an outcome."""
+    return outcome.outputs, outcome.dead, outcome.guard, outcome.port_guards
+
+
+class MainScope(Scope):
+    """The model's own graph, where all nodes run and writes reach their readers."""
+
+    def solve(self) -> None:
+        self.readers: dict[Hashable, dict[str, None]] = {}
+        self.writers: dict[str, None] = {}
+        self.unwritten: dict[Cell, None] = {}
+        super().solve()
+
+    def _always_runs(self, step: Step) -> bool:
+        return True
+
+    def _note(self, step: Step, outcome: Outcome) -> None:
+        super()._note(step, outcome)
+        self.context.calls.refill()
+        for cell, held in self.reads.items():
+            self.readers.setdefault(cell.key, {})[step.name] = None
+            if held is DEAD:
+                self.unwritten[cell] = None
+        self.reads.clear()
+        for effect in outcome.effects:
+            if type(effect) is Write:
+                self.writers[step.name] = None
+                self._write(effect)
+
+    def _write(self, write: Write) -> None:
+        if self.context.cells.write(*write):
+            self._schedule(self.readers.get(write.cell.key, ()))
+
+    def _propagate(self) -> None:
+        """Then opens each cell that nothing in the graph writes: something outside must."""
+        super()._propagate()
+        while self.unwritten:
+            cells, self.unwritten = self.unwritten, {}
+            for cell in cells:
+                if self.context.cells.read(cell) is DEAD:
+                    self._write(Write(cell, UNKNOWN))
+                    super()._propagate()
+
+    def _next_round(self) -> None:
+        """Cells start again, since `[a]` and `[b]` relax to less than `[a]` once `b` is `a`."""
+        super()._next_round()
+        self.context.cells.written.clear()
+        self._schedule(
+            [*self.writers, *[name for names in self.readers.values() for name in names]]
+        )
