@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from random import Random
 from typing import Any, Final
 
 from shapewright import sizes
@@ -18,6 +20,7 @@ from shapewright.verify.mutation import Mutator, with_dtype
 from shapewright.verify.subject import Answer
 
 MAX_ELEMENTS: Final = 200_000
+_MAX_MENDS: Final = 14
 _MAX_SOLVED: Final = 12
 """The most elements that an integer tensor may have for them to be solved for."""
 
@@ -39,7 +42,7 @@ class Repairer:
     def repaired(self, case: Case, steps: int) -> tuple[Case, Answer]:
         """The best case found, and what the rule and its hints say of it."""
         answer = self.subject.screen(case)
-        solve_at = self.random.randrange(2, 8)
+        solve_at = self.random.randrange(2, 12)
         for step in range(steps):
             if not isinstance(answer.error, Failure):
                 break
@@ -122,8 +125,11 @@ class Repairer:
                 return Fact(fact.dtype, fact.shape, tuple(unknown(x, -8) for x in fact.value))
             return Fact(fact.dtype, tuple(unknown(n, 1) for n in fact.shape))
 
+        def number(symbol: sizes.Symbol) -> int:
+            return (numbers or start)[symbol.name]
+
         def closed(place: Place, fact: Any) -> Fact:
-            shape, value = lattice.substitute((fact.shape, fact.value), lambda x: numbers[x.name])
+            shape, value = lattice.substitute((fact.shape, fact.value), number)
             if value:
                 return data.holding(fact.dtype, shape, value)
             return data.resized(self.random, case.groups[place[0]][place[1]], shape)
@@ -133,12 +139,39 @@ class Repairer:
         if not answer.outputs or not answer.trial.conditions:
             return None
         conditions = [c for c in answer.trial.conditions if all(x.name in start for x in c.symbols)]
-        found = sizes.nearest(conditions, start)
-        options = [each for each in found if each is not None]
-        if not options:
+        numbers = satisfying(self.random, conditions, start)
+        if numbers is None:
             return None
-        numbers = {**start, **self.random.choice(options)}
         return symbolic.mapped(closed)
+
+
+def satisfying(
+    random: Random, conditions: Sequence[sizes.Condition], start: dict[Any, int]
+) -> dict[Any, int] | None:
+    """Small numbers that meet all conditions, found by mending one broken condition at a time."""
+    numbers = dict(start)
+
+    def holds(condition: sizes.Condition) -> bool:
+        try:
+            return sizes.evaluate(condition, numbers)
+        except (ArithmeticError, ValueError):
+            return False
+
+    for _ in range(_MAX_MENDS):
+        broken = [condition for condition in conditions if not holds(condition)]
+        if not broken:
+            return numbers
+        condition = random.choice(broken)
+        symbol = random.choice(sorted(condition.symbols, key=lambda x: str(x.name)))
+        old = numbers[symbol.name]
+        related = [other for other in conditions if symbol in other.symbols]
+        fits = []
+        for new in {*range(-1, 10), 12, 16, *numbers.values(), old + 1, 2 * old}:
+            numbers[symbol.name] = new
+            if symbol.lo <= new <= symbol.hi and holds(condition):
+                fits.append((-sum(map(holds, related)), abs(new - old) * random.random(), new))
+        numbers[symbol.name] = min(fits)[2] if fits else max(random.randint(1, 4), int(symbol.lo))
+    return None
 
 
 def _progress(answer: Answer) -> int:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import importlib.util
 import os
 import re
+import sys
 from collections.abc import Sequence
 from typing import Any, Final
 
@@ -17,6 +20,7 @@ from shapewright.verify.oracles.arrays import to_array, to_fact
 
 _ENVIRONMENT: Final = {
     "TF_ENABLE_ONEDNN_OPTS": "0",
+    "TF2_BEHAVIOR": "1",
     "TF_CPP_MIN_LOG_LEVEL": "3",
     "TF_NUM_INTEROP_THREADS": "1",
     "TF_NUM_INTRAOP_THREADS": "1",
@@ -33,22 +37,36 @@ class TensorFlowKernels:
     def __init__(self, libraries: Sequence[str]) -> None:
         for name, value in _ENVIRONMENT.items():
             os.environ.setdefault(name, value)
-        try:
-            import tensorflow as tf
-        except ImportError:
+        spec = importlib.util.find_spec("tensorflow")
+        if spec is None:
             raise InputError(
                 "verifying TensorFlow rules needs TensorFlow: pip install 'shapewright[tf]'"
-            ) from None
+            )
+        # The package's `__init__` builds the whole Python API, which is most of the import's cost.
+        sys.modules["tensorflow"] = importlib.util.module_from_spec(spec)
+        importlib.import_module("tensorflow.python.pywrap_tensorflow")
+        from tensorflow.python import pywrap_tfe
         from tensorflow.python.eager import context, execute
-        from tensorflow.python.framework import kernels, op_def_registry
+        from tensorflow.python.framework import constant_op, dtypes, errors, kernels, load_library
+        from tensorflow.python.framework import op_def_registry as registry
 
-        self._tf, self._context, self._execute = tf, context, execute
-        self._kernels, self._registry = kernels, op_def_registry
+        self._native, self._contexts, self._execute = pywrap_tfe, context, execute
+        self._constants, self._dtypes, self._errors = constant_op, dtypes, errors
+        self._kernels, self._registry = kernels, registry
         for library in libraries:
             try:
-                tf.load_op_library(library)
-            except (tf.errors.OpError, OSError) as error:
+                load_library.load_op_library(library)
+            except (errors.OpError, OSError) as error:
                 raise InputError(f"{library}: cannot load this library: {error}") from None
+
+    @functools.cached_property
+    def _context(self) -> Any:
+        """Made on first use, since its threads would not survive a fork."""
+        context = self._contexts.context()
+        context.ensure_initialized()
+        # Otherwise each call is wrapped in a graph, where shape functions may run.
+        self._native.TFE_ContextSetRunEagerOpAsFunction(context._handle, False)
+        return context
 
     def define(self, op: str, first: int, last: int) -> list[Definition]:
         proto = self._registry.get(op)
@@ -69,14 +87,13 @@ class TensorFlowKernels:
         return [definition._replace(obstacle=_obstacle(proto, definition, kernels))]
 
     def run(self, case: Case) -> Verdict:
-        tf, definition = self._tf, case.definition
+        errors, definition, context = self._errors, case.definition, self._context
         attrs = case.attrs()
         stated = {name: a.default for name, a in definition.attributes.items()} | attrs
         count = sum(
             len(stated[p.type]) if p.mixed else stated[p.count] if p.count else 1
             for p in definition.outputs
         )
-        context = self._context.context()
         try:
             flat = [
                 part
@@ -86,15 +103,16 @@ class TensorFlowKernels:
             inputs = [self._tensor(fact) for _, fact in case.tensors()]
             op = definition.op.encode()
             results = self._execute.execute(op, max(count, 0), inputs, tuple(flat), context)
-        except tf.errors.OpError as error:
-            lacking = isinstance(error, tf.errors.UnimplementedError | tf.errors.NotFoundError)
+        except errors.OpError as error:
+            lacking = isinstance(error, errors.UnimplementedError | errors.NotFoundError)
             message = _WRAPPING.sub("", error.message)
             return Refused(message, "unsupported" if lacking else "invalid")
         return Ran(tuple(map(_fact, results or ())))
 
     def _tensor(self, fact: Fact) -> Any:
-        dtype = self._tf.as_dtype(DTYPE_CODES[fact.dtype])
-        return self._tf.constant(to_array(fact, dtype.as_numpy_dtype), dtype)
+        dtype = self._dtypes.as_dtype(DTYPE_CODES[fact.dtype])
+        array = to_array(fact, dtype.as_numpy_dtype)
+        return self._constants.convert_to_eager_tensor(array, self._context, dtype)
 
     def _attribute(self, attribute: Attribute, value: Any) -> Any:
         def convert(item: Any) -> Any:
@@ -105,8 +123,6 @@ class TensorFlowKernels:
                     return None
                 case "shape":
                     return [-1 if size is UNKNOWN else size for size in item]
-                case "tensor":
-                    return self._tf.make_tensor_proto(self._tensor(item))
             return item
 
         return [convert(item) for item in value] if attribute.is_list else convert(value)
@@ -153,6 +169,8 @@ def _obstacle(proto: Any, definition: Definition, kernels: Sequence[Any]) -> str
         return "it has no CPU kernel"
     if any(a.kind == "function" for a in definition.attributes.values()):
         return "it takes a function"
+    if any(a.kind == "tensor" and a.required for a in definition.attributes.values()):
+        return "it has a tensor as an attribute, which needs a graph"
     if any(arg.is_ref for arg in (*proto.input_arg, *proto.output_arg)):
         return "it works on a reference, which needs a graph"
     for verb, parameters in (("takes", definition.inputs), ("gives", definition.outputs)):
