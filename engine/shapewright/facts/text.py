@@ -37,4 +37,4 @@ def show(x: Any, name_of: NameOf = plain_name) -> str:
         return "[" + ", ".join([*head, "*?", *tail]) + "]"
     if type(x) is tuple:
         return "[" + ", ".join(show(item, name_of) for item in x) + "]"
-    return str(x)
+    return "?" if x is UNKNOWN else str(x)
