@@ -8,10 +8,10 @@ from typing import Any, Final
 
 from shapewright.facts import elements
 from shapewright.facts.dtypes import INTEGER_RANGES
-from shapewright.facts.elements import Quotient
+from shapewright.facts.elements import Quotient, Unrounded
 from shapewright.facts.model import UNKNOWN
 from shapewright.facts.origins import is_data
-from shapewright.sizes import MAX_AXIS, Expr, Size, symbols_of
+from shapewright.sizes import MAX_AXIS, Expr, Size, at_least, bounds, select, symbols_of
 
 # The struct code of each float type that is tracked, and the last integer up to which it is exact.
 _FLOATS: Final = {"float16": ("e", 2**11), "float32": ("f", 2**24), "float64": ("d", 2**53)}
@@ -52,6 +52,8 @@ def _to_integer(x: Any, lo: int, hi: int) -> Any:
 def _to_float(x: Any, code: str, exact: int) -> Any:
     if type(x) is str:
         return UNKNOWN
+    if type(x) is Unrounded:
+        x = _rounded(x, exact)
     if type(x) is Quotient:
         return x if all(_is_exact(part, exact) for part in x) else UNKNOWN
     if type(x) is not float:
@@ -62,6 +64,18 @@ def _to_float(x: Any, code: str, exact: int) -> Any:
         return struct.unpack(code, struct.pack(code, float(x)))[0]
     except OverflowError:
         return math.copysign(math.inf, x)
+
+
+def _rounded(x: Unrounded, exact: int) -> Any:
+    """The float nearest to `x`. Past `exact`, each doubling of its top costs it one more bit."""
+    top, (lo, hi) = x.top, bounds(x.top)
+    if lo < 0 or (hi > exact and x.bottom not in (2, 4)):
+        return Quotient(*x) if exact == 2**53 else UNKNOWN
+    for unit in (2, 4):
+        if unit <= bounds(x.bottom)[1] and exact < 2**53:
+            nearest_even = (x.top + unit // 2 - 1 + x.top // unit % 2) // unit * unit
+            top = select(at_least(exact * unit // 2, x.top), top, nearest_even)
+    return UNKNOWN if elements.tracked(top) is UNKNOWN else Quotient(top, x.bottom)
 
 
 def _is_exact(x: Size, exact: int) -> bool:

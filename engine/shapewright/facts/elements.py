@@ -18,6 +18,7 @@ from shapewright.sizes import MAX_WEIGHT, Condition, Expr, Size, Truth
 Maybe: TypeAlias = Truth | Unknown
 
 MAX_NUMBER_BITS: Final = 256
+_MAX_NUMERATOR: Final = 1024
 _NUMBERS: Final = frozenset({int, float, bool})
 
 
@@ -29,6 +30,12 @@ class Quotient(NamedTuple):
 
     top: Size
     bottom: Size
+
+
+class Unrounded(Quotient):
+    """A size times a short binary fraction, such as 1.5, before a dtype has rounded it."""
+
+    __slots__ = ()
 
 
 def tracked(x: Any) -> Any:
@@ -54,7 +61,7 @@ def as_size(x: Any) -> Axis:
         return int(x) if x.is_integer() else UNKNOWN
     if isinstance(x, Condition):
         return sizes.select(x, 1, 0)
-    if kind is Quotient:
+    if isinstance(x, Quotient):
         return UNKNOWN
     raise TypeError(f"expected a number, found {x!r}")
 
@@ -88,10 +95,12 @@ _equal: Final = _lifted(operator.eq, sizes.equal)
 def multiply(a: Any, b: Any) -> Any:
     if type(a) is float and isinstance(b, Expr):
         a, b = b, a
-    if type(b) is float and isinstance(a, Expr) and 0 < b < 1:
+    if type(b) is float and isinstance(a, Expr) and 0 < b < math.inf and not b.is_integer():
         top, bottom = b.as_integer_ratio()
         # Only a power of two scales a float without rounding.
-        return Quotient(a, bottom) if top == 1 else UNKNOWN
+        if top == 1:
+            return Quotient(a, bottom)
+        return Unrounded(a * top, bottom) if top <= _MAX_NUMERATOR else UNKNOWN
     if (type(a) is int and a == 0 and b is UNKNOWN) or (type(b) is int and b == 0 and a is UNKNOWN):
         return 0
     return _product(a, b)
@@ -130,7 +139,7 @@ def _rounding(
     def apply(x: Any) -> Any:
         if type(x) is float:
             return tracked(of_float(x)) if math.isfinite(x) else UNKNOWN
-        if type(x) is Quotient:
+        if isinstance(x, Quotient):
             # A float division by zero does not fail, so nothing rules it out.
             return of_quotient(*x) if equal(x.bottom, 0) is False else UNKNOWN
         return as_size(x)
