@@ -9,6 +9,7 @@ from shapewright.errors import InputError, RuleError, ShapeError, ShapewrightErr
 
 if TYPE_CHECKING:
     from shapewright.api.inference import infer
+    from shapewright.api.refiner import Refiner
     from shapewright.api.results import Diagnostic, Result
     from shapewright.api.tensors import Tensor
     from shapewright.language import RuleSet, load_rules
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Diagnostic",
     "InputError",
+    "Refiner",
     "Result",
     "RuleError",
     "RuleSet",
@@ -29,6 +31,7 @@ __all__ = [
 # Loaded on first use, so that the pytest plugin costs nothing in a project that does not use it.
 _HOMES = {
     "Diagnostic": "api.results",
+    "Refiner": "api.refiner",
     "Result": "api.results",
     "RuleSet": "language",
     "Tensor": "api.tensors",

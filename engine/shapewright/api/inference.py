@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 from shapewright.api.names import TensorNames
 from shapewright.api.results import Result
@@ -16,8 +16,8 @@ from shapewright.formats import read_model
 from shapewright.graph import INPUT, Model, Node
 from shapewright.language import RuleSet, load_rules
 from shapewright.language.trial import VALUE_LIMIT
-from shapewright.sizes import Condition, Expr, Symbol
-from shapewright.solver import solve
+from shapewright.sizes import Condition, Expr
+from shapewright.solver import Claim, Claims, Context, MainScope, solve
 
 
 def infer(
@@ -29,28 +29,73 @@ def infer(
     signature: str | None = None,
     tags: Iterable[str] | None = None,
     strict: bool = False,
+    trust_annotations: bool = False,
 ) -> Result:
     """Infers the shape of every tensor of a model, given as a path or a parsed proto.
 
     `inputs` gives tensors their shapes, as in `{"x": "[batch, 4]"}`, and `assume` states
     conditions on the named sizes. `rules` is a rule set, or `.shp` files to add to the shipped
-    one. With `strict`, an op without a rule is an error. Shape errors are in the result's
-    `errors`; a model or argument that cannot be used raises InputError.
+    one. `signature` and `tags` pick from a SavedModel. With `strict`, an op without a rule is an
+    error. With `trust_annotations`, the shapes that the file records are taken to be true.
+
+    Shape errors are in the result's `errors`. A model or argument that cannot be used raises
+    InputError.
     """
+    options = Options(strict, VALUE_LIMIT)
+    task = prepare(model, inputs, assume, rules, signature, tags, trust_annotations, options)
+    return Result(task.solve(), strict)
+
+
+class Options(NamedTuple):
+    strict: bool
+    value_limit: int
+
+
+class Task(NamedTuple):
+    """All that a solve depends on."""
+
+    model: Model
+    rules: RuleSet
+    claims: Claims
+    names: SizeNames
+    options: Options
+
+    def solve(self, earlier: Context | None = None) -> MainScope:
+        model, limit = self.model, self.options.value_limit
+        context = earlier.successor(model) if earlier else Context(model, self.rules, limit)
+        return solve(context, self.claims, self.names.conditions)
+
+
+def prepare(
+    model: Any,
+    inputs: Mapping[str, ShapeLike] | None,
+    assume: Iterable[str],
+    rules: RuleSet | Iterable[str | PathLike[str]],
+    signature: str | None,
+    tags: Iterable[str] | None,
+    trust_annotations: bool,
+    options: Options,
+) -> Task:
     if not isinstance(model, Model):
         tag_list = None if tags is None else [tags] if isinstance(tags, str) else list(tags)
-        model = read_model(model, signature=signature, tags=tag_list, value_limit=VALUE_LIMIT)
+        decoded = max(options.value_limit, VALUE_LIMIT)
+        model = read_model(model, signature=signature, tags=tag_list, value_limit=decoded)
     if not isinstance(rules, RuleSet):
         paths = [rules] if isinstance(rules, str | PathLike) else rules
         rules = load_rules(model.dialect, *paths)
     if rules.dialect != model.dialect:
         raise InputError(f"{model.source} needs {model.dialect} rules, not {rules.dialect} ones")
     names = SizeNames([assume] if isinstance(assume, str) else assume)
-    assumed = _assumed(model, inputs or {}, names)
-    model = _with_inputs(model, assumed, names)
-    conditions = names.conditions()
-    _check_names(conditions, model, assumed)
-    return Result(solve(model, rules, assumed, conditions), strict)
+    given = _assumed(model, inputs or {}, names)
+    model = _with_inputs(model, given, names)
+    _check_names(names.conditions, model, given)
+    for (node, port), fact in model.graph.annotations.items() if trust_annotations else ():
+        if isinstance(port, int):
+            given.setdefault(node, {}).setdefault(port, fact)
+    claims = {
+        node: {i: Claim((fact,)) for i, fact in ports.items()} for node, ports in given.items()
+    }
+    return Task(model, rules, claims, names, options)
 
 
 def _assumed(
@@ -90,7 +135,7 @@ def _input(node: Node, given: Shape, names: SizeNames) -> Node:
     declared = node.attrs.get("declared", node.attrs["fact"])
     fact: Fact = lattice.substitute(declared, lambda symbol: names(str(symbol.name)))
     if type(fact.shape) is tuple and type(given) is tuple and len(given) == len(fact.shape):
-        shape = [
+        shape: list[Any] = [
             UNKNOWN if isinstance(old, Expr) and new is not UNKNOWN else old
             for old, new in zip(fact.shape, given, strict=True)
         ]
@@ -106,12 +151,6 @@ def _check_names(
         return
     facts = [node.attrs["fact"] for node in model.graph.nodes.values() if node.op == INPUT]
     facts += [fact for ports in assumed.values() for fact in ports.values()]
-    known: set[str] = set()
-
-    def note(symbol: Symbol) -> Symbol:
-        known.add(str(symbol.name))
-        return symbol
-
-    lattice.substitute(tuple(facts), note)
+    known = {str(symbol.name) for symbol in lattice.symbols_in(tuple(facts))}
     for name in sorted({str(s.name) for c in conditions for s in c.symbols} - known):
         raise InputError(f"no input has a size named {name!r}{suggestion(name, sorted(known))}")

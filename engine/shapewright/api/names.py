@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import functools
-import keyword
+import itertools
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 
 from shapewright.errors import InputError, suggestion
 from shapewright.facts.origins import Origin
 from shapewright.graph import Model, Node
 from shapewright.sizes import Symbol
+from shapewright.solver.layered import Layered
 
 
 def tensor_name(node: Node, port: int) -> str:
@@ -27,13 +28,20 @@ class TensorNames:
         self.model = model
 
     @functools.cached_property
-    def _declared(self) -> dict[str, tuple[str, int]]:
+    def _declared(self) -> Mapping[str, tuple[str, int]]:
         return {
             name: (node.name, port)
             for node in self.model.graph.nodes.values()
             for port, name in enumerate(node.outputs or ())
             if name
         }
+
+    def edited(self, model: Model, node: Node) -> TensorNames:
+        """The names of the model once it has this node too."""
+        names, declared = TensorNames(model), Layered(self._declared)
+        declared.update({name: (node.name, i) for i, name in enumerate(node.outputs or ()) if name})
+        names._declared = declared
+        return names
 
     def find(self, name: str) -> tuple[str, int] | None:
         nodes = self.model.graph.nodes
@@ -67,7 +75,7 @@ class SymbolNames:
     def __init__(self, inputs: Collection[str], taken: Collection[str]) -> None:
         self._inputs, self._taken = inputs, set(taken)
         self._names: dict[Hashable, str] = {}
-        self._count = 0
+        self._numbers = itertools.count(1)
 
     def is_input_size(self, symbol: Symbol) -> bool:
         name = symbol.name
@@ -79,15 +87,17 @@ class SymbolNames:
         name = symbol.name
         if isinstance(name, str):
             return name
-        if name not in self._names:
-            if type(name) is Origin and self.is_input_size(symbol):
-                text = re.sub(r"\W", "_", f"{name.node}_{name.position}", flags=re.ASCII)
-                text = text if text.isidentifier() else f"_{text}"
-            else:
-                self._count += 1
-                text = f"_n{self._count}"
-            while text in self._taken or keyword.iskeyword(text):
-                text += "_"
-            self._taken.add(text)
-            self._names[name] = text
-        return self._names[name]
+        if type(name) is Origin and name not in self._names and self.is_input_size(symbol):
+            text = re.sub(r"\W", "_", f"{name.node}_{name.position}", flags=re.ASCII)
+            return self._claim(name, text if text.isidentifier() else f"_{text}")
+        return self.unknown(name)
+
+    def unknown(self, key: Hashable) -> str:
+        """The name of whatever `key` stands for."""
+        return self._names.get(key) or self._claim(key, f"_n{next(self._numbers)}")
+
+    def _claim(self, key: Hashable, text: str) -> str:
+        while text in self._taken:
+            text += "_"
+        self._taken.add(text)
+        return self._names.setdefault(key, text)

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from shapewright import sizes
+from shapewright.api.handles import Held, held_tensors
+from shapewright.api.layouts import LayoutLike, Stored, load_layout, store
 from shapewright.api.names import SymbolNames, TensorNames, tensor_name
 from shapewright.api.tensors import Tensor
-from shapewright.facts import DEAD, Fact, lattice
+from shapewright.api.views import GraphView
+from shapewright.errors import InputError
+from shapewright.facts import DEAD, UNKNOWN, Fact, lattice
 from shapewright.facts.origins import is_named
+from shapewright.facts.text import show
 from shapewright.graph import INPUT, Node
-from shapewright.sizes import Condition
+from shapewright.sizes import Condition, Symbol
 from shapewright.solver import MainScope
 from shapewright.solver.outcome import Problem, once_each
-from shapewright.solver.plan import members
 
 
 class Diagnostic(NamedTuple):
@@ -33,26 +36,14 @@ class Diagnostic(NamedTuple):
         return f"{self.op} {' > '.join(map(repr, self.path or (self.node,)))}: {self.message}"
 
 
-class Result(Mapping[str, Tensor]):
+class Result(GraphView):
     """Every tensor of a model by name, in an order in which they can be computed."""
 
-    def __init__(self, scope: MainScope, strict: bool = False) -> None:
-        self._scope, self._strict = scope, strict
-        self._model = scope.context.model
-        self._tensor_names = TensorNames(self._model)
-
-    def __getitem__(self, name: str) -> Tensor:
-        found = self._tensor_names.find(name) if isinstance(name, str) else None
-        if found is None or found[1] >= len(facts := self._outputs(found[0])):
-            raise KeyError(name)
-        name = tensor_name(self._model.graph.nodes[found[0]], found[1])
-        return Tensor(name, facts[found[1]], lambda symbol: self._name_of(symbol))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._facts)
-
-    def __len__(self) -> int:
-        return len(self._facts)
+    def __init__(
+        self, scope: MainScope, strict: bool = False, names: TensorNames | None = None
+    ) -> None:
+        self._model, self._strict = scope.context.model, strict
+        super().__init__(scope, names or TensorNames(self._model))
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -66,7 +57,7 @@ class Result(Mapping[str, Tensor]):
         if graph.returns:
             refs = [(graph.nodes[name], port) for name, port in graph.returns]
             return tuple(tensor_name(node, port) for node, port in refs if isinstance(port, int))
-        ends = [node for node in self._nodes() if node.name not in consumers]
+        ends = [node for node in self._nodes() if not consumers.get(node.name)]
         return tuple(name for node in ends for name, _ in self._named_outputs(node))
 
     @functools.cached_property
@@ -84,28 +75,47 @@ class Result(Mapping[str, Tensor]):
     def warnings(self) -> tuple[Diagnostic, ...]:
         leads = {"branch": "fails if it runs: ", "not applied": "its outputs are unknown: "}
         others = [self._diagnostic(p, leads[p.kind]) for p in self._problems if p.kind in leads]
-        return (*(() if self._strict else self._missing_rules()), *others)
+        return (*(() if self._strict else self._missing_rules()), *others, *self._stale())
 
-    def _nodes(self) -> Iterator[Node]:
-        return (node for step in self._scope.plan.steps for node in members(step))
+    def handle_contents(self, name: str) -> tuple[Held, ...]:
+        """The dtype and shape of each tensor that a handle holds. Empty if nothing is known."""
+        return tuple(map(Held.of, self._held(name)))
 
-    def _outputs(self, node: str) -> Sequence[Fact]:
-        outcome = self._scope.results[node]
-        if not outcome.dead:
-            return outcome.outputs
-        used = [p + 1 for p in self._scope.plan.ports_used.get(node, ()) if isinstance(p, int)]
-        return [DEAD] * min(
-            max([1, len(self._model.graph.nodes[node].outputs or ()), *used]), 2**16
-        )
+    def handle_data(self, name: str) -> bytes:
+        """The contents as TensorFlow's serialized `CppShapeInferenceResult.HandleData`."""
+        from shapewright.formats.tf.handles import encode_handle_data
 
-    def _named_outputs(self, node: Node) -> Iterator[tuple[str, Fact]]:
-        for port, fact in enumerate(self._outputs(node.name)):
-            if name := tensor_name(node, port):
-                yield name, fact
+        return encode_handle_data(self._held(name))
 
-    @functools.cached_property
-    def _facts(self) -> dict[str, Fact]:
-        return dict(pair for node in self._nodes() for pair in self._named_outputs(node))
+    def stored(self, layout: LayoutLike = "identity") -> dict[str, Stored]:
+        """How a device with this layout stores the inputs, outputs and variables.
+
+        Raises ShapeError if the layout cannot store one of them.
+        """
+        arrange, role = load_layout(layout), self._scope.context.role
+        roles = {op: role(op) for op in {node.op for node in self._graph.nodes.values()}}
+        variables = [tensor_name(n, 0) for n in self._nodes() if roles[n.op] == "variable"]
+        found = {}
+        for name in (*self.inputs, *self.outputs, *variables):
+            tensor = self[name]
+            if tensor.dtype == "resource" and len(held := self._held(name)) == 1:
+                tensor = Tensor(name, held[0], self._name_of)
+            if tensor.dtype != "resource" and not tensor.dead:
+                found[name] = store(tensor, arrange)
+        return found
+
+    def _held(self, name: str) -> tuple[Fact, ...]:
+        return held_tensors(self._tensor(name)._fact, self._scope.context.cells)
+
+    def _tensor(self, name: str) -> Tensor:
+        """Like indexing, for a name that came as an argument."""
+        node, port = self._tensor_names.require(name)
+        if name not in self:
+            raise InputError(f"{node!r} has no output {port}; it has {len(self._outputs(node))}")
+        return self[name]
+
+    def _name_of(self, symbol: Symbol) -> str:
+        return symbol.name if isinstance(symbol.name, str) else self._symbols(symbol)
 
     @functools.cached_property
     def _input_nodes(self) -> list[Node]:
@@ -114,7 +124,7 @@ class Result(Mapping[str, Tensor]):
         return [node for node in self._model.graph.nodes.values() if node.op in fed]
 
     @functools.cached_property
-    def _name_of(self) -> SymbolNames:
+    def _symbols(self) -> SymbolNames:
         """Numbers the symbols of all shapes at once, so a name never depends on who asks first."""
         symbols: dict[Any, None] = {}
         for shape in dict.fromkeys(f.shape for f in self._facts.values() if type(f.shape) is tuple):
@@ -134,7 +144,7 @@ class Result(Mapping[str, Tensor]):
             (condition, node)
             for condition, node in (*scope.knowledge.lessons, *unsolved)
             if isinstance(condition, Condition)
-            and all(map(self._name_of.is_input_size, condition.symbols))
+            and all(map(self._symbols.is_input_size, condition.symbols))
         ]
         return sizes.simplest(found)
 
@@ -147,6 +157,31 @@ class Result(Mapping[str, Tensor]):
         failure, path = problem.failure, problem.path
         message = lead + failure.text(self._name_of)
         return Diagnostic(path[0], problem.op, message, failure.where, path if path[1:] else ())
+
+    def _stale(self) -> list[Diagnostic]:
+        """One warning for all the file's annotations that the inferred facts contradict."""
+        stale = []
+        for ref, claim in self._graph.annotations.items():
+            found = self._scope.tensor(ref) if ref[0] in self._graph.nodes else DEAD
+            needed: list[Condition] = []
+            try:
+                claim = lattice.substitute(claim, self._scope.knowledge.resolve)
+                lattice.merge(claim._replace(contents=UNKNOWN), found, needed.append)
+                agrees = not any(all(map(is_named, c.symbols)) for c in needed)
+            except lattice.Contradiction:
+                agrees = False
+            if not agrees:
+                stale.append((ref[0], claim, found))
+        if not stale:
+            return []
+        name, claim, found = min(
+            stale, key=lambda item: (self._scope.plan.depths[item[0]], item[0])
+        )
+        more = f" (and {len(stale) - 1} more)" if stale[1:] else ""
+        message = (
+            f"ignored the file's annotation {show(claim)} of {show(found, self._name_of)}{more}"
+        )
+        return [Diagnostic(name, self._graph.nodes[name].op, message)]
 
     def _missing_rules(self) -> list[Diagnostic]:
         """One for each op."""

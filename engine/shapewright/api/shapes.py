@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
 from typing import Final, TypeAlias
@@ -29,6 +30,7 @@ class SizeNames:
     def __call__(self, name: str) -> Size:
         return sizes.symbol(name, 0 if name in self.may_be_zero else 1)
 
+    @functools.cached_property
     def conditions(self) -> list[Condition]:
         truths = [_condition(text, self) for text in self.assumptions]
         every = sizes.all_of(truths)

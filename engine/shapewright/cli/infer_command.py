@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import fnmatch
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import click
 
-from shapewright.api.results import Result
+from shapewright.api.layouts import Stored
+from shapewright.api.results import Diagnostic, Result
 from shapewright.cli.options import finish, json_option, on_a_model
-from shapewright.errors import InputError, suggestion
+from shapewright.errors import InputError, ShapeError, suggestion
 from shapewright.report import inference
 from shapewright.report.terminal import printable
 
@@ -19,8 +20,22 @@ from shapewright.report.terminal import printable
 @on_a_model
 @click.argument("patterns", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="List every tensor.")
+@click.option("--nested", is_flag=True, help="Also list the tensors inside each call.")
+@click.option(
+    "--layout",
+    metavar="NAME",
+    help="Also show how a device stores the inputs, outputs and variables:"
+    " identity, flat, tiled, a .shp file or module:function.",
+)
 @json_option
-def command(result: Result, patterns: Sequence[str], everything: bool, as_json: bool) -> None:
+def command(
+    result: Result,
+    patterns: Sequence[str],
+    everything: bool,
+    nested: bool,
+    layout: str | None,
+    as_json: bool,
+) -> None:
     """Show the shapes of a model's tensors.
 
     MODEL is a GraphDef (.pb, .pbtxt), a MetaGraph (.meta), a SavedModel folder or an ONNX file.
@@ -32,18 +47,41 @@ def command(result: Result, patterns: Sequence[str], everything: bool, as_json: 
       shapewright infer frozen.pb --input 'image=[batch, h, w, 3]' 'block4/*'
       shapewright infer decoder.onnx --assume 'past >= 0' --json
     """
+    calls = inference.nested_calls(result) if nested else []
+    stored, errors = _stored(result, layout) if layout else ({}, [])
     if as_json:
-        click.echo(json.dumps(inference.as_json(result)))
+        answer = inference.as_json(result)
+        answer["errors"] += map(inference.diagnostic_json, errors)
+        if nested:
+            answer["nested"] = [inference.call_json(call) for call in calls]
+        if layout:
+            described = [inference.stored_json(item, result) for item in stored.values()]
+            answer["stored"] = dict(zip(stored, described, strict=True))
+        click.echo(json.dumps(answer))
     else:
+        listed: dict[str, Iterable[str]] = {"inputs": result.inputs, "outputs": result.outputs}
         if everything or patterns:
-            sections = [("tensors", list(result) if everything else _matching(result, patterns))]
-        else:
-            sections = [("inputs", list(result.inputs)), ("outputs", list(result.outputs))]
-        lines = list(inference.table(result, sections))
+            listed = {"tensors": result if everything else _matching(result, patterns)}
+        sections = [
+            (title, inference.tensor_rows(result, names)) for title, names in listed.items()
+        ]
+        for call in calls:
+            title = f"inside {' > '.join(call.path)} ({call.function})"
+            sections.append((title, inference.tensor_rows(call, call)))
+        sections.append((f"stored ({layout})", inference.stored_rows(stored, result)))
+        lines = list(inference.table(sections))
         if result.requires:
             lines += ["requires", *[f"  {condition}" for condition in result.requires]]
         click.echo(printable("\n".join([*lines, inference.summary(result)])))
-    finish(result)
+    finish(result, errors)
+
+
+def _stored(result: Result, layout: str) -> tuple[dict[str, Stored], list[Diagnostic]]:
+    try:
+        return result.stored(layout), []
+    except ShapeError as error:
+        node = result._graph.nodes[result._tensor_names.require(str(error.node))[0]]
+        return {}, [Diagnostic(node.name, node.op, str(error))]
 
 
 def _matching(result: Result, patterns: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from shapewright.api.inference import infer
-from shapewright.api.results import Result
+from shapewright.api.results import Diagnostic, Result
 from shapewright.errors import InputError
 from shapewright.report.terminal import printable
 
@@ -31,7 +31,11 @@ _OPTIONS = (
     click.option("--signature", metavar="KEY", help="Only this signature of a SavedModel."),
     click.option("--tags", metavar="TAG,...", help="The graph of a SavedModel with these tags."),
     click.option("--strict", is_flag=True, help="Make an op without a rule an error."),
+    click.option(
+        "--trust-annotations", is_flag=True, help="Believe the shapes that the file records."
+    ),
 )
+_PASSED_ON = ("assume", "rules", "signature", "strict", "trust_annotations")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -41,12 +45,12 @@ def on_a_model(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(model: str, inputs: Sequence[str], tags: str | None, **options: Any) -> None:
-        passed = {name: options.pop(name) for name in ("assume", "rules", "signature", "strict")}
+        passed = {name: options.pop(name) for name in _PASSED_ON}
         tag_list = None if tags is None else tags.split(",")
         command(infer(model, _shapes(inputs), tags=tag_list, **passed), **options)
 
     for option in reversed(_OPTIONS):
-        run = option(run)  # type: ignore[assignment]
+        run = option(run)
     return run
 
 
@@ -62,11 +66,12 @@ def _shapes(inputs: Sequence[str]) -> dict[str, str]:
     return shapes
 
 
-def finish(result: Result) -> None:
+def finish(result: Result, more_errors: Sequence[Diagnostic] = ()) -> None:
     """Prints the warnings and errors to standard error, and exits with 1 if there is an error."""
-    for label, diagnostics in (("warning", result.warnings), ("error", result.errors)):
+    errors = (*result.errors, *more_errors)
+    for label, diagnostics in (("warning", result.warnings), ("error", errors)):
         for diagnostic in diagnostics:
             rule = f"\n  rule: {diagnostic.rule}" if diagnostic.rule else ""
             click.echo(printable(f"{label}: {diagnostic}{rule}"), err=True)
-    if result.errors:
+    if errors:
         click.get_current_context().exit(1)

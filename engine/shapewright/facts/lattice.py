@@ -204,3 +204,14 @@ def substitute(x: Any, replace: Callable[[Symbol], Size]) -> Any:
 def forget(x: Any, lost: Callable[[Symbol], bool]) -> Any:
     """`x` with every leaf that holds a `lost` symbol made unknown."""
     return map_leaves(x, lambda leaf: UNKNOWN if any(map(lost, leaf_symbols(leaf))) else leaf)
+
+
+def symbols_in(x: Any) -> frozenset[Symbol]:
+    found: set[Symbol] = set()
+
+    def note(leaf: Any) -> Any:
+        found.update(leaf_symbols(leaf))
+        return leaf
+
+    map_leaves(x, note)
+    return frozenset(found)

@@ -31,6 +31,11 @@ class Origin(NamedTuple):
     position: int
     varies: bool = False
 
+    def __str__(self) -> str:
+        tensor = f"{self.function}/{self.node}" if self.function else self.node
+        position = "" if self.part == "rank" else f", {self.position}"
+        return f"{self.part}({tensor}:{self.port}{position})"
+
 
 def is_data(symbol: Symbol) -> bool:
     """Whether the symbol may stand for an element of a tensor, rather than for a size."""

@@ -18,7 +18,7 @@ from shapewright.language.signature import KINDS, dtype_variables
 from shapewright.language.source import Fault
 from shapewright.language.units import Unit
 
-ROLES: Final = ("input", "merge", "enter", "next", "leave")
+ROLES: Final = ("input", "variable", "merge", "enter", "next", "leave")
 
 
 def check(unit: Unit) -> list[Fault]:

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Final, TypeAlias
 
+from shapewright.api.layouts import Stored
 from shapewright.api.results import Diagnostic, Result
-from shapewright.facts import DEAD, UNKNOWN, Fact, Open
-from shapewright.facts.text import NameOf, show
+from shapewright.api.views import Call, GraphView
+from shapewright.errors import InputError
+from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Fact, Open
+from shapewright.facts.lattice import symbols_in
 from shapewright.sizes import Expr
+
+Row: TypeAlias = tuple[str, str, str]
+
+MAX_NESTED_CALLS: Final = 10_000
 
 
 def as_json(result: Result) -> dict[str, Any]:
-    name_of = result._name_of
-    described = {fact: tensor_json(fact, name_of) for fact in dict.fromkeys(result._facts.values())}
     return {
-        "tensors": {name: described[fact] for name, fact in result._facts.items()},
+        "tensors": _tensors_json(result),
         "inputs": result.inputs,
         "outputs": result.outputs,
         "requires": result.requires,
@@ -24,15 +31,45 @@ def as_json(result: Result) -> dict[str, Any]:
     }
 
 
-def tensor_json(fact: Fact, name_of: NameOf) -> dict[str, Any]:
+def _tensors_json(view: GraphView) -> dict[str, Any]:
+    facts = view._facts
+    described = {fact: tensor_json(fact, view) for fact in dict.fromkeys(facts.values())}
+    return {name: described[fact] for name, fact in facts.items()}
+
+
+def nested_calls(result: Result) -> list[Call]:
+    """Every call, each followed by those that it makes."""
+
+    def below(view: GraphView) -> Iterator[Call]:
+        for node in view._nodes():
+            for call in view.calls(node.name):
+                yield call
+                yield from below(call)
+
+    calls = list(itertools.islice(below(result), MAX_NESTED_CALLS + 1))
+    if len(calls) > MAX_NESTED_CALLS:
+        raise InputError(f"--nested lists at most {MAX_NESTED_CALLS:,} calls; this model has more")
+    return calls
+
+
+def call_json(call: Call) -> dict[str, Any]:
+    return {"path": call.path, "function": call.function, "tensors": _tensors_json(call)}
+
+
+def stored_json(stored: Stored, view: GraphView) -> dict[str, Any]:
+    fact = Fact(stored.dtype or UNKNOWN, ANY_LIST if stored.shape is None else stored.shape)
+    return {**tensor_json(fact, view), "bytes": _size_json(stored.bytes, view)}
+
+
+def _size_json(size: Any, view: GraphView) -> int | str | None:
+    return view._axis_text(size) if isinstance(size, Expr) else size if type(size) is int else None
+
+
+def tensor_json(fact: Fact, view: GraphView) -> dict[str, Any]:
     if fact is DEAD:
         return {"dtype": None, "shape": None, "dead": True}
-    shape = None
-    if not isinstance(fact.shape, Open):
-        shape = [
-            show(axis, name_of) if isinstance(axis, Expr) else None if axis is UNKNOWN else axis
-            for axis in fact.shape
-        ]
+    ranked = not isinstance(fact.shape, Open)
+    shape = [_size_json(axis, view) for axis in fact.shape] if ranked else None
     return {"dtype": None if fact.dtype is UNKNOWN else fact.dtype, "shape": shape}
 
 
@@ -40,29 +77,40 @@ def diagnostic_json(diagnostic: Diagnostic) -> dict[str, Any]:
     return {key: value for key, value in diagnostic._asdict().items() if value}
 
 
-def table(result: Result, sections: Iterable[tuple[str, Iterable[str]]]) -> Iterator[str]:
-    """Each section's title, then a line for each of its tensors."""
-    rows = [(title, [result[name] for name in names]) for title, names in sections]
-    tensors = [tensor for _, section in rows for tensor in section]
-    names = min(max((len(tensor.name) for tensor in tensors), default=0), 60)
-    dtypes = max((len(tensor.dtype or "?") for tensor in tensors), default=0)
-    for title, section in rows:
+def tensor_rows(view: GraphView, names: Iterable[str]) -> list[Row]:
+    return [
+        (t.name, t.dtype or "?", "never computed" if t.dead else view._shape_text(t._fact.shape))
+        for t in map(view.__getitem__, names)
+    ]
+
+
+def stored_rows(stored: Mapping[str, Stored], view: GraphView) -> list[Row]:
+    def row(name: str, item: Stored) -> Row:
+        shape = view._shape_text(ANY_LIST if item.shape is None else item.shape)
+        size = "?" if item.bytes is None else view._axis_text(item.bytes)
+        return name, item.dtype or "?", f"{shape}  bytes: {size}"
+
+    return [row(name, item) for name, item in stored.items()]
+
+
+def table(sections: Sequence[tuple[str, Sequence[Row]]]) -> Iterator[str]:
+    """Each section that has rows, under its title."""
+    rows = [row for _, section in sections for row in section]
+    names = min(max((len(row[0]) for row in rows), default=0), 60)
+    dtypes = max((len(row[1]) for row in rows), default=0)
+    for title, section in sections:
         if section:
             yield title
-        for tensor in section:
-            shape = "never computed" if tensor.dead else show(tensor._fact.shape, result._name_of)
-            yield f"  {tensor.name:{names}}  {tensor.dtype or '?':{dtypes}}  {shape}"
+        for name, dtype, shape in section:
+            yield f"  {name:{names}}  {dtype:{dtypes}}  {shape}"
 
 
 def summary(result: Result) -> str:
-    is_input_size = result._name_of.is_input_size
+    is_input_size = result._symbols.is_input_size
     facts = [fact for fact in result._facts.values() if fact is not DEAD]
-    unranked = sum(isinstance(fact.shape, Open) for fact in facts)
-    resolved = sum(
-        all(type(n) is int or (n is not UNKNOWN and all(map(is_input_size, n.symbols))) for n in s)
-        for s in (fact.shape for fact in facts)
-        if not isinstance(s, Open)
-    )
+    shapes = Counter(fact.shape for fact in facts if not isinstance(fact.shape, Open))
+    unranked = len(facts) - shapes.total()
+    resolved = sum(n for shape, n in shapes.items() if all(map(is_input_size, symbols_in(shape))))
     counts = {
         "resolved": resolved,
         "with unknown sizes": len(facts) - resolved - unranked,

@@ -1,31 +1,22 @@
 """The fixpoint engine: evaluation, learning, calls, loops and cells."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from typing import Final
 
-from shapewright.facts import Fact
-from shapewright.graph import Model
-from shapewright.language import RuleSet
-from shapewright.language.trial import VALUE_LIMIT
 from shapewright.sizes import Condition
 from shapewright.solver.context import Context
+from shapewright.solver.evaluation import Claim, Claims
 from shapewright.solver.scope import MainScope
 
-__all__ = ["ASSUMED", "MainScope", "solve"]
+__all__ = ["ASSUMED", "Claim", "Claims", "Context", "MainScope", "solve"]
 
-ASSUMED = "<assumed>"
+ASSUMED: Final = "<assumed>"
 """Stands for the node of a condition that the user gave."""
 
 
-def solve(
-    model: Model,
-    rules: RuleSet,
-    assumed: Mapping[str, Mapping[int, Fact]],
-    conditions: Iterable[Condition] = (),
-    value_limit: int = VALUE_LIMIT,
-) -> MainScope:
-    """Solves a model, given what the user says of its tensors (by node and port) and sizes."""
-    context = Context(model, rules, value_limit)
-    scope = MainScope(context, context.plan(model.graph), {}, assumed)
+def solve(context: Context, claims: Claims, conditions: Iterable[Condition] = ()) -> MainScope:
+    """Solves the context's model, given what the user says of its tensors and sizes."""
+    scope = MainScope(context, context.plan(context.model.graph), {}, claims)
     scope.knowledge.learn([(condition, ASSUMED) for condition in conditions])
     scope.solve()
     return scope

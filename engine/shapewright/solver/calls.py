@@ -27,11 +27,10 @@ MAX_CALLS: Final = 10_000
 """How many calls that differ one node of the main graph may lead to."""
 
 
-class Call:
-    """The effect that records a call: the solved body, and the caller's names for its symbols."""
+class Call(NamedTuple):
+    """The effect that records a call, by its solved body."""
 
-    def __init__(self, scope: Scope, renamed: Mapping[Symbol, Size]) -> None:
-        self.scope, self.renamed = scope, renamed
+    scope: Scope
 
 
 class _Result(NamedTuple):
@@ -76,7 +75,7 @@ class Calls:
 
         outputs: tuple[Fact, ...] = lattice.substitute(result.outputs, rename)
         trial.conditions += result.conditions
-        trial.effects += [*result.effects, Call(result.scope, renamed)]
+        trial.effects += [*result.effects, Call(result.scope)]
         return outputs
 
     def _result(self, function: FunctionRef, arguments: tuple[Fact | None, ...]) -> _Result:

@@ -32,6 +32,13 @@ class Context:
         self._rules: dict[tuple[str, int | None], CompiledRule | None] = {}
         self._memo: dict[tuple[Any, ...], Outcome] = {}
 
+    def successor(self, model: Model) -> Context:
+        """A context for an edit of the model, which shares the memo while that is of use."""
+        context = Context(model, self.rules, self.value_limit)
+        if len(self._memo) < 10_000 + 4 * len(model.graph.nodes):
+            context._memo = self._memo
+        return context
+
     def plan(self, graph: Graph) -> Plan:
         return Plan(graph, self.role, self.model.source)
 
@@ -43,7 +50,7 @@ class Context:
         key = (node.op, node.version)
         if key not in self._rules:
             entry = self.rules.find(*key)
-            self._rules[key] = entry and entry.compiled
+            self._rules[key] = entry.compiled if entry else None
         return self._rules[key]
 
     def apply(self, rule: CompiledRule | None, node: Node, inputs: Inputs, scope: str) -> Outcome:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, MutableMapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
 
 from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Cell, Fact, lattice
 from shapewright.graph import CONSTANT, INPUT, Node, Ref
@@ -20,15 +20,30 @@ if TYPE_CHECKING:
     from shapewright.solver.context import Context
 
 
+_ABSENT: Final = Outcome((None,), plain=True)  # type: ignore[arg-type]
+"""A parameter for which the caller gave no argument."""
+
+
+class Claim(NamedTuple):
+    """What the user says of a tensor: that all of `holds` is true, and it may be `or_else`."""
+
+    holds: tuple[Fact, ...] = ()
+    or_else: Fact = DEAD
+
+
+Claims: TypeAlias = Mapping[str, Mapping[int, Claim]]
+"""By node and port."""
+
+
 class Evaluator:
-    """`arguments` are a call's facts by parameter; `assumed` the user's, by node and port."""
+    """`arguments` are a call's facts by parameter."""
 
     def __init__(
         self,
         context: Context,
         plan: Plan,
         arguments: Mapping[str, Fact | None],
-        assumed: Mapping[str, Mapping[int, Fact]],
+        assumed: Claims,
     ) -> None:
         self.context, self.plan, self.function = context, plan, plan.graph.name
         self.arguments, self.assumed = arguments, assumed
@@ -61,6 +76,7 @@ class Evaluator:
         if step.op in (INPUT, CONSTANT):
             return self._finish(step, self._source(step), UNGUARDED, in_loop)
         rule = self.context.rule(step)
+        inputs: tuple[Fact | None, ...] | None
         if rule and rule.role == "merge":
             inputs, guard = self._any_input(step, head)
         else:
@@ -122,9 +138,9 @@ class Evaluator:
     def _source(self, node: Node) -> Outcome:
         fact = node.attrs["fact"]
         if node.name in self.arguments:
-            given: Any = self.arguments[node.name]
+            given = self.arguments[node.name]
             if given is None:
-                return Outcome((given,), plain=True)
+                return _ABSENT
             fact = given._replace(dtype=fact.dtype) if given.dtype is UNKNOWN else given
         elif node.op == INPUT:
             self.births.add(node.name)
@@ -156,7 +172,7 @@ class Evaluator:
 
     def _padded(self, node: Node, outcome: Outcome) -> Outcome:
         """Adds an unknown tensor for each output that the file names or uses."""
-        used = self.plan.ports_used.get(node.name, set()) if node.outputs is None else set()
+        used = self.plan.ports_used(node.name) if node.outputs is None else set()
         numbered = [port + 1 for port in used if isinstance(port, int) and port < 2**16]
         count = max(1, len(outcome.outputs), len(node.outputs or ()), *numbered)
         named = sorted(p for p in used if not isinstance(p, int) and p[0] not in outcome.ports)
@@ -177,13 +193,16 @@ class Evaluator:
             if port >= len(outputs) and outcome.complete:
                 self.plan.refuse(f"{node.name!r} has no output {port}; it has {len(outputs)}")
             outputs += [ANY_TENSOR] * (port + 1 - len(outputs))
-            wanted, found = lattice.substitute(written, self.knowledge.resolve), outputs[port]
-            try:
-                outputs[port] = lattice.merge(wanted, found, conditions.append)
-            except lattice.Contradiction as clash:
-                parts = ("has the shape ", found.shape, ", which cannot be ", wanted.shape)
-                failure = Failure(*parts, clash=(clash.second, clash.first))
-                outputs[port], effects = wanted, (*effects, Problem("error", node.op, failure))
+            holds, other = lattice.substitute(tuple(written), self.knowledge.resolve)
+            outputs[port] = lattice.relax(outputs[port], other)
+            for wanted in holds:
+                found = outputs[port]
+                try:
+                    outputs[port] = lattice.merge(wanted, found, conditions.append)
+                except lattice.Contradiction as clash:
+                    parts = ("its output ", found, " cannot be ", wanted)
+                    failure = Failure(*parts, clash=(clash.second, clash.first))
+                    outputs[port], effects = wanted, (*effects, Problem("error", node.op, failure))
         return outcome._replace(
             outputs=tuple(outputs), conditions=tuple(conditions), effects=effects, plain=False
         )

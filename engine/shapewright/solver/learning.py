@@ -21,6 +21,7 @@ class Knowledge:
         """By a symbol's name: what it equals, or its own narrower self."""
         self.lessons: list[tuple[Condition, str]] = []
         """The conditions that taught something, each with its node."""
+        self.teachers: set[str] = set()
 
     def resolve(self, symbol: Symbol) -> Size:
         current, passed = symbol, []
@@ -59,6 +60,10 @@ class Knowledge:
                 self._learn(condition, node)
         return len(self.lessons) > before
 
+    def would_learn(self, conditions: Iterable[Condition]) -> bool:
+        trial = Knowledge(self.function, self.depths)
+        return trial.learn([(self.applied(condition), "") for condition in conditions])
+
     def _learn(self, condition: Truth, node: str) -> None:
         current = self.applied(condition)
         if isinstance(current, bool) or any(map(self._is_unsteady, current.symbols)):
@@ -72,6 +77,7 @@ class Knowledge:
         taught = {s: size for s, size in taught.items() if elements.tracked(size) is not UNKNOWN}
         if taught:
             self.lessons.append((current, node))
+            self.teachers.add(node)
             self.known.update({symbol.name: size for symbol, size in taught.items()})
         for symbol, size in taught.items():
             if not (type(size) is Symbol and size.name == symbol.name):

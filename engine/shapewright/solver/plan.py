@@ -5,8 +5,9 @@ The order is by depth and then by name, so it does not depend on the order of th
 
 from __future__ import annotations
 
+import copy
 import functools
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NoReturn, TypeAlias
 
@@ -63,11 +64,28 @@ class Plan:
         self._roles = {op: role_of(op) for op in {node.op for node in graph.nodes.values()}}
         self._back_edges: dict[str, list[str]] = {}
         nodes = self._without_back_edges() if "next" in self._roles.values() else graph.nodes
-        self.depths = self._depths(nodes, lambda name: sources(nodes[name]))
+        self.depths: Mapping[str, int] = self._depths(nodes, lambda name: sources(nodes[name]))
+        self._nodes = nodes
+
+    @property
+    def has_loops(self) -> bool:
+        return not {"enter", "next"}.isdisjoint(self._roles.values())
+
+    @functools.cached_property
+    def steps(self) -> Sequence[Step]:
+        nodes = self._nodes
         ordered = [nodes[name] for name in sorted(sorted(nodes), key=self.depths.__getitem__)]
-        self.steps: list[Step] = list(ordered)
-        if "enter" in self._roles.values():
-            self.steps = self._gathered(ordered, self._frame_paths(ordered), 0)
+        return self._gathered(ordered, self._frame_paths(ordered), 0) if self.has_loops else ordered
+
+    def edited(
+        self, graph: Graph, depths: Mapping[str, int], consumers: Mapping[str, Sequence[str]]
+    ) -> Plan:
+        """The plan of an edited graph that has no loops, from what the edit has kept up."""
+        plan = copy.copy(self)
+        for derived in ("steps", "positions"):
+            vars(plan).pop(derived, None)
+        plan.graph, plan._nodes, plan.depths, plan.consumers = graph, graph.nodes, depths, consumers
+        return plan
 
     def refuse(self, cause: str) -> NoReturn:
         raise InputError(f"{self._place}: {cause}")
@@ -79,11 +97,11 @@ class Plan:
         return found | {step.name: i for i, step in enumerate(self.steps) if type(step) is Frame}
 
     @functools.cached_property
-    def consumers(self) -> dict[str, list[Node]]:
-        found: dict[str, list[Node]] = {}
+    def consumers(self) -> Mapping[str, Sequence[str]]:
+        found: dict[str, list[str]] = {}
         for node in self.graph.nodes.values():
             for name in sources(node):
-                found.setdefault(name, []).append(node)
+                found.setdefault(name, []).append(node.name)
         return found
 
     @functools.cached_property
@@ -92,11 +110,15 @@ class Plan:
         graph = self.graph
         return needed_by(graph.nodes, [*[ref[0] for ref in graph.returns], *graph.effects])
 
+    def ports_used(self, name: str) -> set[Port]:
+        users = [self.graph.nodes[user] for user in set(self.consumers.get(name, ()))]
+        refs = [ref for node in users for ref in node.inputs if ref and ref[0] == name]
+        return {port for _, port in refs} | self._ports_returned.get(name, set())
+
     @functools.cached_property
-    def ports_used(self) -> dict[str, set[Port]]:
+    def _ports_returned(self) -> dict[str, set[Port]]:
         found: dict[str, set[Port]] = {}
-        refs = [ref for node in self.graph.nodes.values() for ref in node.inputs if ref]
-        for name, port in (*refs, *self.graph.returns):
+        for name, port in self.graph.returns:
             found.setdefault(name, set()).add(port)
         return found
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, MutableMapping
 from typing import Any, Final
 
 from shapewright.facts import DEAD, UNKNOWN, Cell
@@ -21,7 +21,7 @@ class Scope(Evaluator):
     """A function's body at one call. Its writes are left to the caller."""
 
     def solve(self) -> None:
-        self.noted: dict[str, Step] = {}
+        self.noted: MutableMapping[str, Step] = {}
         """The steps whose outcomes have conditions or effects."""
         self.pending: list[int] = []
         self.queued: set[int] = set()
@@ -83,7 +83,7 @@ class Scope(Evaluator):
             new = self.results[step.name] = self.evaluate(step)
             if type(step) is Frame or _seen(old) != _seen(new):
                 consumers = self.plan.consumers
-                self._schedule([c.name for n in members(step) for c in consumers.get(n.name, ())])
+                self._schedule([c for node in members(step) for c in consumers.get(node.name, ())])
             self.queued.discard(position)
             if not (old.plain and new.plain):
                 self._note(step, new)

@@ -1,0 +1,103 @@
+"""Layouts: the shape in which a device stores a tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+from shapewright.api.tensors import Tensor
+from shapewright.errors import InputError, ShapeError, suggestion
+from shapewright.facts import UNKNOWN, elements
+from shapewright.facts.dtypes import BITS
+from shapewright.language.compile import LINKER
+from shapewright.language.examples import NoGraph
+from shapewright.language.source import Source, refuse
+from shapewright.language.trial import MISUSES, VALUE_LIMIT, Failure, Trial
+from shapewright.language.units import LIBRARY, Unit, link
+from shapewright.sizes import Expr, Size, Symbol
+
+Layout: TypeAlias = Callable[[tuple[Size, ...], str], Sequence[Size] | None]
+"""From a shape and a dtype to the stored shape. It raises ValueError if there is none."""
+
+LayoutLike: TypeAlias = Layout | str | PathLike[str]
+
+
+class Stored(NamedTuple):
+    """A tensor as a device stores it. None stands for what is unknown."""
+
+    dtype: str | None
+    shape: tuple[Size, ...] | None
+    bytes: Size | None
+
+
+def load_layout(layout: LayoutLike) -> Layout:
+    """A function, a shipped layout's name, a `.shp` file or `module:function`."""
+    if callable(layout):
+        return layout
+    name = str(layout)
+    shipped = {path.stem: path for path in sorted((LIBRARY / "layouts").glob("*.shp"))}
+    if name in shipped or name.endswith(".shp"):
+        return _from_rules(link(Source.read(shipped.get(name, Path(name)))))
+    if ":" not in name:
+        known = ", ".join(shipped)
+        raise InputError(f"{name!r} is not a layout; they are {known}{suggestion(name, shipped)}")
+    import pkgutil
+
+    try:
+        function: Layout = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot load the layout {name!r}: {error}") from None
+    return function
+
+
+def _from_rules(unit: Unit) -> Layout:
+    from shapewright.language.check import check
+
+    refuse(check(unit))
+    definition = unit.definitions.get("layout")
+    function = definition and len(definition.parameters) == 2 and LINKER.function(unit, "layout")
+    if not function:
+        raise InputError(f"{unit.source.name} must have a `def layout(shape, dtype)`")
+
+    def layout(shape: tuple[Size, ...], dtype: str) -> Sequence[Size] | None:
+        trial = Trial(NoGraph(), VALUE_LIMIT)
+        try:
+            stored = function(trial, shape, dtype)
+        except Failure as failure:
+            raise ValueError(str(failure)) from None
+        except MISUSES as misuse:
+            raise InputError(f"{unit.source.name}: {misuse}") from None
+        return stored if type(stored) is tuple and not _has_unknowns(stored, trial.owns) else None
+
+    return layout
+
+
+def _has_unknowns(shape: tuple[Any, ...], made_up: Callable[[Symbol], bool]) -> bool:
+    return any(
+        n is UNKNOWN or (isinstance(n, Expr) and any(map(made_up, n.symbols))) for n in shape
+    )
+
+
+def store(tensor: Tensor, layout: Layout) -> Stored:
+    dtype, shape = tensor.dtype, tensor._fact.shape
+    if dtype is None or tensor.shape is None or UNKNOWN in shape:
+        return Stored(dtype, None, None)
+    try:
+        stored = layout(tuple(map(_size, shape)), dtype)
+    except InputError:
+        raise
+    except ValueError as error:
+        message = f"the layout cannot store {tensor.name!r}, {tensor}: {error}"
+        raise ShapeError(message, tensor.name) from None
+    if stored is None:
+        return Stored(dtype, None, None)
+    bits = elements.product([*map(_size, stored), BITS.get(dtype, UNKNOWN)])
+    return Stored(dtype, tuple(stored), None if bits is UNKNOWN else elements.ceildiv(bits, 8))
+
+
+def _size(axis: Any) -> Size:
+    if not isinstance(axis, int | Expr):
+        raise InputError(f"a layout must give sizes, not {axis!r}")
+    return axis
