@@ -93,12 +93,13 @@ class Cell(NamedTuple):
     """Shared state behind a handle. It holds the relaxation of `initial` and of all its writers.
 
     `initial` is a list of facts, or DEAD if nothing is declared. A `lasting` cell outlives a run,
-    so a write to it drops symbols and values.
+    so a write to it drops symbols and values. `terms` are constants that no write changes.
     """
 
     key: Hashable
     initial: Any
     lasting: bool
+    terms: Any = UNKNOWN
 
 
 class Cells(NamedTuple):

@@ -124,7 +124,8 @@ class CompiledRule:
                 return Outputs((*facts, *map(as_tensor, members.head)), ports, False, ())
             else:
                 facts += map(as_tensor, members)
-        when = tuple(map(elements.truth, results[len(self._ports) :]))
+        tests = [t if type(t) is tuple else (t,) for t in results[len(self._ports) :]]
+        when = tuple([elements.truth(test) for group in tests for test in group])
         return Outputs(tuple(facts), ports, True, when)
 
 

@@ -34,9 +34,9 @@ def arity(trial: Trial, function: Any) -> Record:
 
 
 @builtin
-def cell(_trial: Trial, key: Any, initial: Any, lasting: Any) -> Cells:
+def cell(_trial: Trial, key: Any, initial: Any, lasting: Any, terms: Any = UNKNOWN) -> Cells:
     """Shared state. Cells with equal keys have the same writers."""
-    return Cells((Cell(key, initial, lasting is not False),))
+    return Cells((Cell(key, initial, lasting is not False, terms),))
 
 
 def _cells(handle: Any) -> tuple[Cell, ...]:
@@ -53,6 +53,12 @@ def read(trial: Trial, handle: Any) -> Any:
     if not cells:
         return UNKNOWN
     return functools.reduce(lattice.relax, [trial.reads[member] for member in cells], DEAD)
+
+
+@builtin
+def terms(_trial: Trial, handle: Any) -> Any:
+    """The constants that a handle's cell was made with."""
+    return functools.reduce(lattice.relax, [member.terms for member in _cells(handle)] or [UNKNOWN])
 
 
 @builtin
