@@ -92,3 +92,8 @@ def test_assertion_on_sizes_is_a_requirement():
             return tf.identity(x)
 
     assert infer(graph_of(build, [None, None, 8])).requires == ("seq <= 64",)
+
+
+def test_positions_must_fit_the_table_that_they_index():
+    graph = graph_of(lambda x: tf.gather(tf.zeros([64, 8]), tf.range(tf.shape(x)[1])), [None] * 3)
+    assert infer(graph).requires == ("seq <= 64",)
