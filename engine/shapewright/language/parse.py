@@ -126,7 +126,12 @@ def _known_mistake(error: UnexpectedToken) -> str | None:
     def parse(text: str) -> Tree[Token]:
         return _parser().parse(text, start="module")
 
-    return error.match_examples(parse, _MISTAKES, use_accepts=True)
+    # The parser is in another state once it has read a declaration.
+    examples = {
+        hint: [start + text for text in texts for start in ("", "dialect tf\n")]
+        for hint, texts in _MISTAKES.items()
+    }
+    return error.match_examples(parse, examples, use_accepts=True)
 
 
 def _expected(error: UnexpectedToken) -> str:

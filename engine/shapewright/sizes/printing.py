@@ -56,7 +56,7 @@ class _Piece(NamedTuple):
 
 
 def _default_name(unknown: Symbol) -> str:
-    return unknown.name if isinstance(unknown.name, str) else repr(unknown.name)
+    return str(unknown.name)
 
 
 def to_text(term: Size | Truth, name_of: Callable[[Symbol], str] = _default_name) -> str:

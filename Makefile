@@ -1,0 +1,40 @@
+# Every target sets up what it needs in .venv.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint verify bench
+
+demo: $(VENV)/.base
+	$(BIN)/shapewright infer examples/unet.onnx
+	$(BIN)/shapewright infer examples/classifier.pb --input 'image=[batch, h, w, 3]'
+
+test: $(VENV)/.full
+	$(BIN)/pytest -q -n auto --dist loadfile
+
+lint: $(VENV)/.full
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/shapewright fmt --check rules
+
+# Cases for each rule. CI passes a smaller number.
+EXAMPLES ?= 200
+
+verify: $(VENV)/.full
+	$(BIN)/shapewright verify --dialect tf --examples $(EXAMPLES) --jobs 2
+	$(BIN)/shapewright verify --dialect onnx --examples $(EXAMPLES) --jobs 2
+
+bench: $(VENV)/.full
+	$(BIN)/pip install -q -e '.[bench]'
+	$(BIN)/python benchmarks/speed.py $(FOLDERS)
+
+$(VENV)/.base: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/.full: $(VENV)/.base
+	$(BIN)/pip install -q -e '.[dev,tf,ort]'
+	touch $@
