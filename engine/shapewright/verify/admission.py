@@ -58,7 +58,7 @@ class _Reading:
         """The part of a fact that is untrue, if any."""
         if said is DEAD:
             return "presence"
-        if said.dtype is not UNKNOWN and said.dtype != real.dtype:
+        if not self.holds(said.dtype, real.dtype):
             return "dtype"
         if not self.holds(said.shape, real.shape):
             return "shape"
@@ -91,10 +91,13 @@ class _Reading:
         return bool(said == real)
 
     def _field(self, said: Record, real: Record, name: str) -> bool:
-        """A real sequence lists its `items`, and what is said of the `item` must fit them all."""
-        if name == "item" and "items" in real:
-            return all(self.holds(said[name], item) for item in real["items"])
-        return self.holds(said[name], real.get(name, UNKNOWN))
+        if name != "item":
+            return self.holds(said[name], real.get(name, UNKNOWN))
+        item, members = said[name], real[name].contents if real["length"] else ()
+        if type(item) is not Fact or item is DEAD:
+            return item is UNKNOWN or not members
+        shared = item._replace(contents=UNKNOWN)
+        return all(self.holds(shared, m) for m in members) and self.holds(item.contents, members)
 
     def _formula(self, said: Any, real: Any) -> bool:
         if all(symbol.name in self.numbers for symbol in lattice.leaf_symbols(said)):

@@ -7,9 +7,10 @@ from random import Random
 from typing import Any, Final, NamedTuple
 
 from shapewright import sizes
-from shapewright.facts import UNKNOWN, Fact, Open, lattice, lists
+from shapewright.facts import UNKNOWN, Fact, Open, Record, lists
 from shapewright.facts.dtypes import INTEGER_RANGES
 from shapewright.facts.origins import Origin
+from shapewright.verify.cases import sequence
 
 _MAX_BLURRED: Final = 16
 
@@ -36,16 +37,28 @@ class _Blurrer:
         return self.random.random() < self.rate * scale
 
     def fact(self, fact: Any) -> Fact:
+        if fact.contents is not UNKNOWN:
+            return fact._replace(contents=self._sequence(fact.contents))
         dtype = UNKNOWN if self._chance(0.15) else fact.dtype
-        contents = lattice.map_leaves(fact.contents, self._leaf)
         value = fact.value
         if value is None or dtype is UNKNOWN or len(value) > _MAX_BLURRED or self._chance(0.4):
-            return Fact(dtype, self._shape(fact.shape), None, contents)
+            return Fact(dtype, self._shape(fact.shape))
         value = tuple(self._element(dtype, x) if self._chance() else x for x in value)
         if len(fact.shape) == 1 and dtype in ("int32", "int64") and self._chance(0.2):
             opened = self._opened(value)
             return Fact(dtype, (opened.length,), lists.informative(opened))
         return Fact(dtype, fact.shape, lists.informative(value))
+
+    def _sequence(self, held: Record) -> Any:
+        if self._chance(0.2):
+            return UNKNOWN
+        if not held["length"]:
+            return held
+        listed = sequence(tuple(map(self.fact, held["item"].contents))).contents
+        if self.random.random() < 0.3:
+            return listed
+        item = listed["item"]._replace(contents=UNKNOWN)
+        return Record({**listed, "length": self._leaf(held["length"]), "item": item})
 
     def _leaf(self, leaf: Any) -> Any:
         return self._size(leaf) if type(leaf) is int and self._chance() else leaf

@@ -7,8 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from random import Random
-from typing import Final
+from typing import Any, Final
 
+from shapewright.facts import Fact
 from shapewright.language.ruleset import Entry
 from shapewright.language.trial import LATEST, Failure
 from shapewright.verify import judging, shrinking, signatures, spelling
@@ -27,7 +28,8 @@ EXAMPLES: Final = 100
 _TRIES_PER_EXAMPLE: Final = 8
 _LEAST_TRIES: Final = 300
 _BLURS: Final = 2
-_MAX_LOSSES: Final = {"hang": 2, "crash": 25}
+_MAX_LOSSES: Final = {"absent": 1, "hang": 2, "crash": 25}
+_MAX_FLAWS: Final = 3
 
 
 def verify_rule(
@@ -56,14 +58,14 @@ def verify_rule(
     if not runnable:
         return dataclasses.replace(report, reason=definitions[0].obstacle)
     campaign = _Campaign(subject, runnable, oracle, Random(f"{seed} {op} {rule.since}"))
-    flaw = campaign.run(examples)
-    complete = campaign.valid and not flaw
+    flaws = campaign.run(examples)
+    complete = campaign.valid and not flaws
     return dataclasses.replace(
         report,
         valid=len(campaign.valid),
-        reason="" if campaign.valid or flaw else campaign.reason(),
+        reason="" if campaign.valid else campaign.reason(),
         unreached=tuple(f"{file}:{line}" for line in subject.unreached()) if complete else (),
-        failures=report.failures + ((judging.finding(subject, flaw),) if flaw else ()),
+        failures=report.failures + tuple(judging.finding(subject, flaw) for flaw in flaws),
         notes=campaign.notes() if complete else (),
     )
 
@@ -80,22 +82,26 @@ class _Campaign:
         self._solid: list[Case] = []
         self._seen: set[object] = set()
         self._losses: Counter[str] = Counter()
+        self._lost: dict[str, Case] = {}
         self._rejections: Counter[str] = Counter()
         self._complaints: Counter[str] = Counter()
         self._refusals: dict[str, tuple[Case, Refused]] = {}
         self._vague: Finding | None = None
 
-    def run(self, examples: int) -> Flaw | None:
+    def run(self, examples: int) -> list[Flaw]:
+        """A few flaws of different kinds, shrunk."""
+        flaws: dict[object, Flaw] = {}
         seeds = [case for _ in range(2) for case in self.drawer.from_examples()]
         for tries in range(max(examples * _TRIES_PER_EXAMPLE, _LEAST_TRIES)):
-            hopeless = not self.valid and tries >= max(_LEAST_TRIES, examples * 4)
+            hopeless = not self.valid and tries >= _LEAST_TRIES
             lost = any(self._losses[kind] >= most for kind, most in _MAX_LOSSES.items())
-            if len(self.valid) >= examples or hopeless or lost:
+            if len(self.valid) >= examples or hopeless or lost or len(flaws) >= _MAX_FLAWS:
                 break
-            if flaw := self._try(*self._candidate(seeds)):
+            flaw = self._try(*self._candidate(seeds))
+            if flaw and flaw.kind() not in flaws:
                 flaw = shrinking.shrunk(flaw, self._reproduced)
-                return shrinking.tidied(self.subject, flaw)
-        return None
+                flaws[flaw.kind()] = shrinking.tidied(self.subject, flaw)
+        return list(flaws.values())
 
     def _candidate(self, seeds: list[Case]) -> tuple[Case, Answer]:
         random = self.random
@@ -118,6 +124,7 @@ class _Campaign:
         verdict = self.oracle.run(case)
         if isinstance(verdict, Refused):
             self._losses[verdict.kind] += 1
+            self._lost.setdefault(verdict.kind, case)
             if screened.outputs:
                 gist = re.sub(r"[\d\[].*", "", verdict.message, flags=re.DOTALL)
                 self._complaints[gist] += 1
@@ -154,6 +161,8 @@ class _Campaign:
         return None if ran.lenient and screened.error else self._flaw(case, ran, 8)
 
     def reason(self) -> str:
+        if self._losses["absent"]:
+            return "it has no CPU kernel"
         if self._complaints:
             _, refusal = self._refusals[self._complaints.most_common(1)[0][0]]
             return f"the kernel refuses every case, mostly with: {_line(refusal.message)}"
@@ -167,15 +176,17 @@ class _Campaign:
         notes = [self._vague] if self._vague else []
         counts = [(g, n) for g, n in self._complaints.most_common() if self._is_invalid(g)]
         if counts:
-            case, refusal = self._refusals[counts[0][0]]
+            sample, refusal = self._refusals[counts[0][0]]
             total = sum(n for _, n in counts)
             message = f"the kernel rejects {total} cases that the rule accepts, mostly with: "
-            example = judging.example(self.subject, case, _without_data(case), 'error ""')
+            example = judging.example(self.subject, sample, _without_data(sample), 'error ""')
             others = tuple(f"also: {_line(self._refusals[g][1].message)}" for g, _ in counts[1:4])
             notes.append(Finding("lax", message + _line(refusal.message), example, others))
-        for kind in _MAX_LOSSES:
-            if self._losses[kind]:
-                notes.append(Finding(kind, f"{self._losses[kind]} cases were lost to a {kind}"))
+        for kind in ("crash", "hang"):
+            if case := self._lost.get(kind):
+                call = spelling.call(case, _without_data(case))
+                message = f"a {kind} of the kernel cost {self._losses[kind]} of the cases, such as"
+                notes.append(Finding(kind, f"{message} {call}"))
         return tuple(notes)
 
     def _is_invalid(self, gist: str) -> bool:
@@ -186,13 +197,14 @@ def _is_empty(case: Case) -> bool:
     return any(0 in fact.shape for _, fact in case.tensors())
 
 
-def _without_data(case: Case) -> list:  # type: ignore[type-arg]
-    def is_data(fact):  # type: ignore[no-untyped-def]
-        return fact.value and (
-            len(fact.value) > 8 or (len(fact.value) > 1 and "int" not in fact.dtype)
-        )
+def _without_data(case: Case) -> list[Fact | None]:
+    """The inputs, with only those values that may be axes, sizes or settings."""
 
-    return [f._replace(value=None) if f and is_data(f) else f for f in case.inputs()]
+    def brief(fact: Any) -> Any:
+        most = 8 if "int" in fact.dtype else 1
+        return fact if len(fact.value or ()) <= most else fact._replace(value=None)
+
+    return [fact and brief(fact) for fact in case.inputs()]
 
 
 def _brief(answer: Answer) -> str:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any, Final, NamedTuple, TypeAlias
 
-from shapewright.facts import Fact, Record
+from shapewright.facts import DEAD, Fact, Record, lattice
 from shapewright.verify.definitions import Definition
 
 MAX_SPELT: Final = 256
@@ -13,6 +14,14 @@ MAX_SPELT: Final = 256
 
 Place: TypeAlias = tuple[int, int]
 """An input of the definition, and a member of it."""
+
+
+def sequence(tensors: tuple[Fact, ...]) -> Fact:
+    """A sequence as the rules describe it: its item is what all share, and lists them."""
+    item = functools.reduce(lattice.relax, tensors)._replace(contents=tensors) if tensors else DEAD
+    return Fact(
+        "variant", (), None, Record({"kind": "sequence", "length": len(tensors), "item": item})
+    )
 
 
 class Case(NamedTuple):
@@ -34,7 +43,10 @@ class Case(NamedTuple):
         """The inputs as a node lists them, with None for an optional one that is skipped."""
         flat: list[Fact | None] = []
         for parameter, group in zip(self.definition.inputs, self.groups, strict=True):
-            flat += group if group or parameter.arity == "..." else (None,)
+            if parameter.packed:
+                flat.append(sequence(group))
+            else:
+                flat += group if group or parameter.arity == "..." else (None,)
         while flat and flat[-1] is None:
             flat.pop()
         return flat
@@ -85,7 +97,10 @@ class Ran(NamedTuple):
 
 
 class Refused(NamedTuple):
-    """`kind` is "invalid", or one that gives no verdict: "unsupported", "crash" or "hang"."""
+    """`kind` is "invalid", or one that gives no verdict: "unsupported", "crash" or "hang".
+
+    It is "absent" if the op turns out to have no kernel at all.
+    """
 
     message: str
     kind: str = "invalid"

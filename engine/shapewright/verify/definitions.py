@@ -10,7 +10,8 @@ class Parameter(NamedTuple):
     """An input or output. `arity` is "", "?" or "...", as in a rule.
 
     `type` is a key of `Definition.types`, `count` the attribute that holds a variadic one's
-    length, and the members of a `mixed` one may differ in dtype.
+    length, and the members of a `mixed` one may differ in dtype. The members of a `packed` one
+    reach the op as one sequence.
     """
 
     name: str
@@ -19,6 +20,7 @@ class Parameter(NamedTuple):
     count: str = ""
     least: int = 1
     mixed: bool = False
+    packed: bool = False
 
 
 class Attribute(NamedTuple):

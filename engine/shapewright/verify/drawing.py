@@ -204,7 +204,7 @@ class Drawer:
     def from_examples(self) -> Iterator[Case]:
         """The rule's own examples, with numbers for their names and unknowns."""
         for example in self.subject.rule.examples:
-            if example.error is None or example.op in (None, self.subject.op):
+            if example.error is None and not any(port.holds for port in example.inputs):
                 with contextlib.suppress(Failure, *MISUSES):
                     yield self._from_example(example, self.random.choice(self.definitions))
 

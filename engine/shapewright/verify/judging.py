@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from shapewright.facts import UNKNOWN, Fact, Open, lattice, lists
+from shapewright import sizes
+from shapewright.facts import DEAD, UNKNOWN, Fact, Open, lattice, lists
 from shapewright.language.trial import Failure
 from shapewright.verify import admission, spelling
 from shapewright.verify.blurring import Blur
@@ -24,6 +25,14 @@ class Flaw(NamedTuple):
     blur: Blur
     answer: Answer
     untrue: admission.Untrue | None = None
+
+    def kind(self) -> tuple[str, ...]:
+        """What the flaws that probably have one cause share."""
+        error = self.answer.error
+        if isinstance(error, Failure):
+            words = [part for part in error.parts[:1] if isinstance(part, str)]
+            return self.check, error.where, *words
+        return self.check, self.untrue.part if self.untrue else ""
 
 
 def in_full(case: Case) -> Blur:
@@ -77,22 +86,40 @@ def unknown_parts(answer: Answer) -> Iterator[str]:
 
 
 def finding(subject: Subject, flaw: Flaw) -> Finding:
-    case, blur = flaw.case, flaw.blur
+    case = flaw.case
     with_values = bool(flaw.untrue and flaw.untrue.part == "value")
     real = [f if f is None or with_values else f._replace(value=None) for f in flaw.ran.outputs]
     details = [f"kernel: {spelling.samples(real)}"]
     if flaw.answer.outputs:
-        said = [f if with_values else f._replace(value=None) for f in flaw.answer.outputs.facts]
-        details.insert(0, f"rule:   {spelling.samples(said)}")
-    if flaw.check in ("sound", "monotone"):
-        details.append(f"in the real run: {spelling.samples(case.inputs())}")
+        said = flaw.answer.outputs.facts
+        shown = [f if with_values or f is DEAD else f._replace(value=None) for f in said]
+        details.insert(0, f"rule:   {spelling.samples(shown)}")
+    inputs: Sequence[Fact | None] = flaw.blur.inputs
+    if flaw.check == "sound":
+        details.append(f"rule told: {spelling.samples(inputs)}")
+        details.append(f"kernel on: {spelling.samples(case.inputs())}")
+    elif flaw.check == "monotone":
+        details.append(f"told less: {spelling.samples(inputs)}")
+        inputs = case.inputs()
     if case.definition.version:
         details.append(f"opset {case.definition.version}")
-    inputs = blur.inputs if flaw.check != "monotone" else case.inputs()
-    if flaw.check == "monotone":
-        details[2] = f"told less: {spelling.samples(blur.inputs)}"
-    expected = _expected(subject, flaw, real)
-    return Finding(flaw.check, flaw.message, example(subject, case, inputs, expected), (*details,))
+    expected = spelling.samples(_in_names(_expected(flaw, real)))
+    if flaw.check == "sound" and flaw.answer.error:
+        expected = ", ".join(spelling.literal(fact.dtype if fact else UNKNOWN) for fact in real)
+    line = example(subject, case, _in_names(inputs), expected)
+    return Finding(flaw.check, flaw.message, line, tuple(details))
+
+
+def _in_names(facts: Sequence[Fact | None]) -> Sequence[Fact | None]:
+    """A name in an example is at least 1, so a symbol that may be less becomes a formula."""
+
+    def formula(symbol: sizes.Symbol) -> sizes.Size:
+        name = spelling.name_of(symbol)
+        if symbol.lo > 0:
+            return symbol
+        return sizes.symbol(name, 1) - (1 if symbol.lo == 0 else sizes.symbol(f"{name}_", 1))
+
+    return [fact and lattice.substitute(fact, formula) for fact in facts]
 
 
 def example(subject: Subject, case: Case, inputs: Sequence[Fact | None], result: str) -> str:
@@ -101,7 +128,7 @@ def example(subject: Subject, case: Case, inputs: Sequence[Fact | None], result:
     return f"example {choice}{call} -> {result}".rstrip()
 
 
-def _expected(subject: Subject, flaw: Flaw, real: Sequence[Fact | None]) -> str:
+def _expected(flaw: Flaw, real: Sequence[Fact | None]) -> list[Fact]:
     """The outputs to expect: the kernel's, less what the inputs do not tell."""
     said = flaw.answer.outputs.facts if flaw.answer.outputs else ()
     expected = [fact or Fact() for fact in real]
@@ -112,7 +139,7 @@ def _expected(subject: Subject, flaw: Flaw, real: Sequence[Fact | None]) -> str:
             expected[i] = _doubted(hidden, truth, flaw) if wrong else hidden._replace(value=None)
         elif not wrong and flaw.check != "monotone":
             expected[i] = hidden._replace(value=None)
-    return spelling.samples(expected)
+    return expected
 
 
 def _doubted(said: Fact, real: Fact, flaw: Flaw) -> Fact:

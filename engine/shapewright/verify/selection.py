@@ -26,7 +26,7 @@ def select(
     """The rules in `paths`, or else in the library, for these ops or else for all."""
     if not paths and not dialect:
         raise InputError("name the rule files to verify, or a dialect: tf or onnx")
-    targets = _in_files(read_units(paths), dialect) if paths else _shipped(str(dialect), ops)
+    targets = in_files(read_units(paths), dialect) if paths else _shipped(str(dialect), ops)
     known = {target.op for target in targets}
     for op in ops:
         if op not in known:
@@ -46,7 +46,7 @@ def _shipped(dialect: str, ops: Sequence[str]) -> list[Target]:
     ]
 
 
-def _in_files(units: Sequence[Unit], dialect: str | None) -> list[Target]:
+def in_files(units: Sequence[Unit], dialect: str | None) -> list[Target]:
     refuse([fault for unit in units for fault in check(unit)])
     own = [unit for unit in units if not _is_shipped(unit)]
     sets = {name: load_rules(name).with_units(own) for name in DIALECTS}

@@ -25,7 +25,7 @@ def shrunk(flaw: Flaw, reproduce: Callable[[Case], Flaw | None]) -> Flaw:
                 return flaw
             if case.key() not in tried:
                 tried.add(case.key())
-                if (found := reproduce(case)) and found.check == flaw.check:
+                if (found := reproduce(case)) and found.kind() == flaw.kind():
                     flaw = found
                     break
         else:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from shapewright.facts import UNKNOWN, Fact, Open, Record
+from shapewright.facts import DEAD, UNKNOWN, Fact, Open, Record
 from shapewright.facts.dtypes import DTYPES
 from shapewright.facts.origins import Origin
 from shapewright.facts.text import plain_name, show
@@ -30,15 +30,19 @@ def literal(x: Any) -> str:
         return f"[{', '.join([*map(literal, x.head), '*?', *map(literal, x.tail)])}]"
     if type(x) is Record:
         return f"{{{', '.join(f'{name}: {literal(x[name])}' for name in x)}}}"
+    if type(x) is Fact and x.dtype == DEAD.dtype:
+        return show(DEAD)
     if type(x) is Fact:
         tensor = f"{'?' if x.dtype is UNKNOWN else x.dtype}{literal(x.shape)}"
-        return tensor if x.value is None else f"{tensor} with {{value: {literal(x.value)}}}"
+        parts = {"value": x.value or UNKNOWN, "contents": x.contents}
+        stated = Record({name: part for name, part in parts.items() if part is not UNKNOWN})
+        return f"{tensor} with {literal(stated)}" if stated else tensor
     return show(x, name_of)
 
 
 def sample(fact: Fact | None) -> str:
-    if fact is None:
-        return "none"
+    if fact is None or fact is DEAD:
+        return show(fact)
     text = ("" if fact.dtype is UNKNOWN else fact.dtype) + literal(fact.shape)
     text += f" = {literal(fact.value)}" if fact.value else ""
     return text if fact.contents is UNKNOWN else f"{text} holds {literal(fact.contents)}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,15 @@ def to_array(fact: Any, dtype: Any = None) -> Any:
         dtype, filler = dtype or fact.dtype, "0" if "int" in fact.dtype else "1"
     if fact.value is None:
         return np.full(fact.shape, filler if dtype is object else int(filler)).astype(dtype)
-    data = np.array(fact.value, dtype=object if dtype is object else None)
+    if dtype is object:
+        return np.array(list(map(_stored, fact.value)), object).reshape(fact.shape)
+    data = np.array(fact.value)
     return data.astype(dtype).reshape(fact.shape)
+
+
+def _stored(text: str) -> str | bytes:
+    """Binary data, which a rule's strings cannot hold, is written as "base64:..."."""
+    return base64.b64decode(text[7:]) if text.startswith("base64:") else text
 
 
 def to_fact(array: Any, dtype: str | None = None) -> Fact:

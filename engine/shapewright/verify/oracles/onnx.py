@@ -15,8 +15,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 from shapewright.errors import InputError
-from shapewright.facts import Fact
-from shapewright.verify.cases import Case, Ran, Refused, Verdict
+from shapewright.facts import UNKNOWN, Fact
+from shapewright.verify.cases import Case, Ran, Refused, Verdict, sequence
 from shapewright.verify.definitions import Attribute, Definition, Parameter
 from shapewright.verify.oracles.arrays import to_array, to_fact
 
@@ -83,11 +83,13 @@ class OnnxKernels:
         kernels = self._served(op, version)
         stated = {c.type_param_str: c.allowed_type_strs for c in schema.type_constraints}
         inputs, outputs = (tuple(map(_parameter, ps)) for ps in (schema.inputs, schema.outputs))
+        inputs = tuple(_packed(p, stated.get(p.type, [p.type])) for p in inputs)
         types = {}
-        for name in [parameter.type for parameter in inputs]:
+        for name, packed in [(parameter.type, parameter.packed) for parameter in inputs]:
             allowed = stated.get(name, [name])
             served = {t for k in kernels for t in k.type_constraints.get(name, allowed)}
             usable = [t for t in allowed if t in served or not kernels]
+            usable = [t[len("seq(") : -1] for t in usable] if packed else usable
             types[name] = tuple(sorted({_NUMPY_TYPES[t] for t in usable if t in _NUMPY_TYPES}))
         attributes = {name: _attribute(a) for name, a in sorted(schema.attributes.items())}
         obstacle = ""
@@ -114,22 +116,33 @@ class OnnxKernels:
         except Exception as error:
             text = str(error)
         if not self._served(case.definition.op, case.definition.version):
-            return _by_reference(model, feeds)
+            return _by_reference(model, feeds, text)
         kind = "unsupported" if "NOT_IMPLEMENTED" in text else "invalid"
         return Refused(_WRAPPING.sub("", text), kind)
 
 
-def _by_reference(model: Any, feeds: dict[str, Any]) -> Verdict:
+def _by_reference(model: Any, feeds: dict[str, Any], complaint: str) -> Verdict:
     from onnx.reference import ReferenceEvaluator
 
+    try:
+        evaluator = ReferenceEvaluator(model)
+    except NotImplementedError:
+        if "NOT_IMPLEMENTED" in complaint and model.graph.node[0].op_type in complaint:
+            return Refused("it has no CPU kernel", "absent")
+        return Refused(_WRAPPING.sub("", complaint))
     with warnings.catch_warnings(action="ignore"):
-        results: Any = ReferenceEvaluator(model).run(None, feeds)
-    return Ran(tuple(map(_fact, results)), lenient=True)
+        results: Any = evaluator.run(None, feeds)
+    # NumPy widens to float64 of its own accord, so that dtype is no evidence.
+    facts = [_fact(result) for result in results]
+    facts = [Fact(UNKNOWN, f.shape) if f and f.dtype == "float64" else f for f in facts]
+    return Ran(tuple(facts), lenient=True)
 
 
 def _fact(result: Any) -> Fact | None:
     if result is None:
         return None
+    if isinstance(result, list) and not any(isinstance(item, dict) for item in result):
+        return sequence(tuple(map(to_fact, result)))
     return Fact("variant", ()) if isinstance(result, list | dict) else to_fact(result)
 
 
@@ -144,6 +157,12 @@ def _parameter(formal: Any) -> Parameter:
     )
     arity = _ARITIES[formal.option.name]
     return Parameter(formal.name, name, arity, mixed=arity == "..." and not homogeneous)
+
+
+def _packed(parameter: Parameter, allowed: Sequence[str]) -> Parameter:
+    if parameter.arity or not all(name.startswith("seq(") for name in allowed):
+        return parameter
+    return parameter._replace(arity="...", least=0, packed=True)
 
 
 def _attribute(attribute: Any) -> Attribute:
@@ -165,18 +184,31 @@ def _model(case: Case) -> tuple[Any, dict[str, Any]]:
     definition, inputs = case.definition, case.inputs()
     domain, _, op = definition.op.rpartition(".")
     names = ["" if fact is None else f"x{i}" for i, fact in enumerate(inputs)]
-    feeds = {name: to_array(fact) for name, fact in zip(names, inputs, strict=True) if name}
+    feeds = {name: _feed(fact) for name, fact in zip(names, inputs, strict=True) if name}
     outputs = [f"y{i}" for i in range(case.outputs or 1)]
     node = helper.make_node(op, names, outputs, domain=domain)
     for name, value in case.settings.items():
         node.attribute.append(_setting(definition.attributes[name], value))
-    declared = [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), None)
-        for name, array in feeds.items()
-    ]
+    declared = [_declared(name, feed) for name, feed in feeds.items()]
     graph = helper.make_graph([node], op, declared, [onnx.ValueInfoProto(name=y) for y in outputs])
     opsets = [helper.make_opsetid(d, v) for d, v in {"": 21, domain: definition.version}.items()]
     return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION), feeds
+
+
+def _feed(fact: Any) -> Any:
+    if fact.contents is UNKNOWN:
+        return to_array(fact)
+    held = fact.contents
+    return list(map(to_array, held["item"].contents)) if held["length"] else []
+
+
+def _declared(name: str, feed: Any) -> Any:
+    if not isinstance(feed, list):
+        return helper.make_tensor_value_info(
+            name, helper.np_dtype_to_tensor_dtype(feed.dtype), None
+        )
+    code = helper.np_dtype_to_tensor_dtype(feed[0].dtype) if feed else onnx.TensorProto.FLOAT
+    return helper.make_tensor_sequence_value_info(name, code, None)
 
 
 def _setting(attribute: Attribute, value: Any) -> Any:

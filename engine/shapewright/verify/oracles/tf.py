@@ -30,7 +30,9 @@ _HANDLES: Final = ("resource", "variant")
 _DATA: Final = tuple(
     str(name) for name, code in DTYPE_CODES.items() if code <= 23 and name not in _HANDLES
 )
-_WRAPPING: Final = re.compile(r"\{\{.*?\}\}\s*|\s*\[Op:\w+\].*|\s*\[\[.*", re.DOTALL)
+_WRAPPING: Final = re.compile(
+    r"^Graph execution.*?Node: 'y'\s*|\{\{.*?\}\}\s*|\s*\[Op:\w+\].*|\s*\[\[.*", re.DOTALL
+)
 
 
 class TensorFlowKernels:
@@ -87,32 +89,43 @@ class TensorFlowKernels:
         return [definition._replace(obstacle=_obstacle(proto, definition, kernels))]
 
     def run(self, case: Case) -> Verdict:
-        errors, definition, context = self._errors, case.definition, self._context
-        attrs = case.attrs()
+        errors, definition = self._errors, case.definition
+        proto = self._registry.get(definition.op)
+        attrs = {n: self._attribute(definition.attributes[n], x) for n, x in case.attrs().items()}
+        arrays = [self._array(fact) for _, fact in case.tensors()]
+        try:
+            if not _needs_graph(proto):
+                return Ran(tuple(map(_fact, self._eagerly(case, attrs, arrays))))
+            from shapewright.verify.oracles import tf_graph
+
+            results = tf_graph.run(proto, case, attrs, arrays)
+            return Ran(tuple(to_fact(array, str(read_dtype(code))) for code, array in results))
+        except errors.OpError as error:
+            lacking = isinstance(error, errors.UnimplementedError | errors.NotFoundError)
+            message = _WRAPPING.sub("", error.message)
+            lacking = lacking or "OpKernel" in message
+            return Refused(message, "unsupported" if lacking else "invalid")
+
+    def _eagerly(self, case: Case, attrs: dict[str, Any], arrays: Sequence[Any]) -> Any:
+        definition, context = case.definition, self._context
         stated = {name: a.default for name, a in definition.attributes.items()} | attrs
         count = sum(
             len(stated[p.type]) if p.mixed else stated[p.count] if p.count else 1
             for p in definition.outputs
         )
-        try:
-            flat = [
-                part
-                for name, value in attrs.items()
-                for part in (name, self._attribute(definition.attributes[name], value))
-            ]
-            inputs = [self._tensor(fact) for _, fact in case.tensors()]
-            op = definition.op.encode()
-            results = self._execute.execute(op, max(count, 0), inputs, tuple(flat), context)
-        except errors.OpError as error:
-            lacking = isinstance(error, errors.UnimplementedError | errors.NotFoundError)
-            message = _WRAPPING.sub("", error.message)
-            return Refused(message, "unsupported" if lacking else "invalid")
-        return Ran(tuple(map(_fact, results or ())))
+        inputs = [
+            self._constants.convert_to_eager_tensor(array, context, self._dtype(fact))
+            for array, (_, fact) in zip(arrays, case.tensors(), strict=True)
+        ]
+        flat = tuple(part for pair in attrs.items() for part in pair)
+        op = definition.op.encode()
+        return self._execute.execute(op, max(count, 0), inputs, flat, context) or ()
 
-    def _tensor(self, fact: Fact) -> Any:
-        dtype = self._dtypes.as_dtype(DTYPE_CODES[fact.dtype])
-        array = to_array(fact, dtype.as_numpy_dtype)
-        return self._constants.convert_to_eager_tensor(array, self._context, dtype)
+    def _dtype(self, fact: Fact) -> Any:
+        return self._dtypes.as_dtype(DTYPE_CODES[fact.dtype])
+
+    def _array(self, fact: Fact) -> Any:
+        return to_array(fact, self._dtype(fact).as_numpy_dtype)
 
     def _attribute(self, attribute: Attribute, value: Any) -> Any:
         def convert(item: Any) -> Any:
@@ -123,9 +136,19 @@ class TensorFlowKernels:
                     return None
                 case "shape":
                     return [-1 if size is UNKNOWN else size for size in item]
+                case "tensor":
+                    return self._array(item)
             return item
 
         return [convert(item) for item in value] if attribute.is_list else convert(value)
+
+
+def _needs_graph(proto: Any) -> bool:
+    return bool(
+        proto.HasField("deprecation")
+        or any(arg.is_ref for arg in proto.input_arg)
+        or any(attr.type == "tensor" for attr in proto.attr)
+    )
 
 
 def _fact(tensor: Any) -> Fact:
@@ -169,10 +192,13 @@ def _obstacle(proto: Any, definition: Definition, kernels: Sequence[Any]) -> str
         return "it has no CPU kernel"
     if any(a.kind == "function" for a in definition.attributes.values()):
         return "it takes a function"
-    if any(a.kind == "tensor" and a.required for a in definition.attributes.values()):
-        return "it has a tensor as an attribute, which needs a graph"
-    if any(arg.is_ref for arg in (*proto.input_arg, *proto.output_arg)):
-        return "it works on a reference, which needs a graph"
+    if proto.is_distributed_communication:
+        return "it communicates with other devices"
+    references = [arg for arg in (*proto.input_arg, *proto.output_arg) if arg.is_ref]
+    if any(arg.type == DTYPE_CODES["string"] for arg in references):
+        return "it works on a handle"
+    if references and not any(arg.is_ref for arg in proto.input_arg):
+        return "it makes a variable"
     for verb, parameters in (("takes", definition.inputs), ("gives", definition.outputs)):
         for parameter in parameters:
             if not set(definition.types[parameter.type]) & set(_DATA):
