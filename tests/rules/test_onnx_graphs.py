@@ -93,6 +93,14 @@ CASES = {
                else_branch = b() => (float[] v) { v = Identity(x) }>(many)""",
         ["n", "12 if n > 1 else 6"],
     ),
+    "sequence_that_may_be_empty": (
+        LOOP
+        + """many = Greater(n, one)
+        held = If<then_branch = a() => (seq(float[]) u) { u = SequenceConstruct(x) },
+                  else_branch = b() => (seq(float[]) v) { v = SequenceEmpty() }>(many)
+        more = SequenceInsert(held, x, zero)  y = ConcatFromSequence<axis = 1>(more)""",
+        ["n", "12 if n > 1 else 6"],
+    ),
     "scan": (
         """last, y = Scan<num_scan_inputs = 1, scan_output_axes = [-1],
           body = g(float[] s, float[] row) => (float[] t, float[] u) {
@@ -102,8 +110,8 @@ CASES = {
     ),
     "map_of_listed_items": (
         """four = Constant<value_int = 4>()  parts = SplitToSequence<axis = 1>(x, four)
-        wider = SequenceMap<body = g(float[] a) => (float[] b) { b = Concat<axis = 1>(a, a) }>(parts)
-        y = ConcatFromSequence<axis = 1>(wider)""",
+        wide = SequenceMap<body = g(float[] a) => (float[] b) { b = Concat<axis = 1>(a, a) }>(parts)
+        y = ConcatFromSequence<axis = 1>(wide)""",
         ["n", "12"],
     ),
     "map_of_like_items": (
