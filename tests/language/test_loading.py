@@ -149,6 +149,7 @@ def test_the_cache_gives_back_what_was_parsed_even_when_damaged(tmp_path, monkey
 
 def test_a_warm_start_does_not_load_the_parser(tmp_path, monkeypatch):
     monkeypatch.setenv("SHAPEWRIGHT_CACHE", str(tmp_path))
-    code = "import sys, shapewright as s; s.load_rules('tf').find('Const'); print('lark' in sys.modules)"
+    code = "import sys, shapewright\nshapewright.load_rules('tf').find('Const')\n"
+    code += "print('lark' in sys.modules)"
     runs = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
     assert runs == ["True\n", "False\n"]

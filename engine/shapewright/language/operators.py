@@ -20,12 +20,17 @@ from shapewright.facts import (
     lists,
 )
 from shapewright.facts.conversion import convert
-from shapewright.facts.dtypes import DTYPES
+from shapewright.facts.dtypes import DTYPES, INTEGER_RANGES
 from shapewright.facts.elements import Maybe
 from shapewright.facts.text import show
 from shapewright.language.trial import Failure, Trial, Unreached
 
 MAX_RANK: Final = 255
+
+MAX_INEXACT_ELEMENTS: Final = 16
+"""A larger tensor of floats is data, not a part of some shape."""
+
+_EXACT: Final = frozenset({*INTEGER_RANGES, "bool"})
 
 
 def as_list(x: Any) -> Items:
@@ -167,7 +172,8 @@ def tracks_value(fact: Fact, limit: int) -> bool:
         return False
     if all(type(axis) is int for axis in fact.shape):
         count = lists.element_count(fact.shape)
-        return type(count) is int and 0 < count <= limit
+        most = limit if fact.dtype in _EXACT else min(limit, MAX_INEXACT_ELEMENTS)
+        return type(count) is int and 0 < count <= most
     return len(fact.shape) == 1 and fact.dtype in ("int32", "int64")
 
 
