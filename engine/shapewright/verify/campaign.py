@@ -93,11 +93,11 @@ class _Campaign:
         flaws: dict[object, Flaw] = {}
         seeds = [case for _ in range(2) for case in self.drawer.from_examples()]
         for tries in range(max(examples * _TRIES_PER_EXAMPLE, _LEAST_TRIES)):
-            hopeless = not self.valid and tries >= _LEAST_TRIES
+            hopeless = not self.valid and self._is_hopeless(tries)
             lost = any(self._losses[kind] >= most for kind, most in _MAX_LOSSES.items())
             if len(self.valid) >= examples or hopeless or lost or len(flaws) >= _MAX_FLAWS:
                 break
-            flaw = self._try(*self._candidate(seeds))
+            flaw = self._try(*self._candidate(seeds)) or self._probe()
             if flaw and flaw.kind() not in flaws:
                 flaw = shrinking.shrunk(flaw, self._reproduced)
                 flaws[flaw.kind()] = shrinking.tidied(self.subject, flaw)
@@ -114,6 +114,18 @@ class _Campaign:
         for _ in range(random.choice((1, 1, 2, 3))):
             case = self.mutator.mutated(case)
         return self.repairer.repaired(case, random.choice((0, 8)))
+
+    def _is_hopeless(self, tries: int) -> bool:
+        one_complaint = len(self._complaints) == 1 and self._complaints.total() >= _LEAST_TRIES // 3
+        return tries >= _LEAST_TRIES or one_complaint or self._losses["hang"] > 0
+
+    def _probe(self) -> Flaw | None:
+        """Asks the kernel about a case next to a valid one, if the rule rejects it."""
+        if not self._solid:
+            return None
+        case = self.mutator.mutated(self.random.choice(self._solid))
+        screened = self.subject.screen(case)
+        return self._try(case, screened) if screened.error else None
 
     def _try(self, case: Case, screened: Answer) -> Flaw | None:
         if screened.error:

@@ -13,11 +13,12 @@ from shapewright.verify.drawing import SIZES, Drawer
 class Mutator:
     def __init__(self, drawer: Drawer) -> None:
         self.drawer, self.random = drawer, drawer.random
+        loose = any(p.arity for definition in drawer.definitions for p in definition.inputs)
         self._on_tensors = (
             *[self._one_size, self._equal_sizes, self._element, self._rank] * 3,
             *[self._all_ranks, self._data, self._copy] * 2,
             self._dtype,
-            self._members,
+            *[self._members] * (4 if loose else 1),
         )
 
     def mutated(self, case: Case) -> Case:
@@ -147,7 +148,7 @@ class Mutator:
         parameter = inputs[index]
         peers = [f.dtype for (i, _), f in case.tensors() if inputs[i].type == parameter.type]
         dtype = peers[0] if peers else self.drawer.dtype(case.definition.types[parameter.type])
-        new = self.drawer.tensor(dtype, random.choice(((), self.drawer.shape(1), fact.shape)))
+        new = self.drawer.tensor(dtype, random.choice(((), (1,), self.drawer.shape(1), fact.shape)))
         if parameter.arity == "?":
             return case.with_group(index, () if case.groups[index] else (new,))
         for i in loose:

@@ -25,9 +25,7 @@ def disagreements(subject: Subject, definitions: Sequence[Definition]) -> Iterat
             ("outputs", rule.outputs, latest.outputs),
         ):
             ours, theirs = ([p.name + p.arity for p in ps] for ps in (ports, parameters))
-            arities = [p.arity for p in ports] == [p.arity for p in parameters]
-            spare = "?" in [p.arity for p in ports]
-            if ours != theirs and not (shared and what == "inputs" and (arities or spare)):
+            if ours != theirs and not (what == "inputs" and _may_differ(rule, latest)):
                 yield f"the op's {what} are ({', '.join(theirs)}), not ({', '.join(ours)})"
     inferred = signature.dtype_variables(rule.inputs)
     for declared in rule.attributes:
@@ -36,6 +34,14 @@ def disagreements(subject: Subject, definitions: Sequence[Definition]) -> Iterat
             yield f"the op has no attribute `{declared.name}`"
         elif stated and declared.name not in inferred:
             yield from _default_disagreements(subject, declared, stated[-1])
+
+
+def _may_differ(rule: s.Rule, definition: Definition) -> bool:
+    """Inputs go by position, so one list of them can stand for several, or serve several ops."""
+    ours, theirs = ([port.arity for port in each.inputs] for each in (rule, definition))
+    if len(rule.ops) == 1:
+        return "..." in ours and theirs.count("...") > 1
+    return ours == theirs or (any(ours) and (ours.count("") <= len(theirs) or "..." in theirs))
 
 
 def _default_disagreements(

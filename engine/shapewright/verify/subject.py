@@ -110,7 +110,8 @@ class Subject:
         trial, node = CountingTrial(NoGraph(), value_limit), None
         if rule.node_fields:
             version, outputs = case.definition.version or LATEST, case.outputs or UNKNOWN
-            node = Record({"name": self.op, "op": self.op, "outputs": outputs, "version": version})
+            fields = {"name": self.op, "op": self.op, "outputs": outputs, "version": version}
+            node = Record({**fields, "device": ""})
         try:
             return Answer(rule.apply(trial, case.attrs(), inputs, node), None, trial)
         except Unreached:

@@ -1,0 +1,165 @@
+"""Each check, on rules that are right and rules with a planted fault, against NumPy."""
+
+import dataclasses
+from pathlib import Path
+
+import pytest
+
+from shapewright.errors import InputError
+from shapewright.language.examples import failed_examples
+from shapewright.language.ruleset import Entry
+from shapewright.language.source import Source
+from shapewright.language.units import link
+from shapewright.verify import Oracle, verify, verify_rule
+
+
+@pytest.fixture(scope="module")
+def check(tmp_path_factory):
+    """Verifies the text of a rule against a function of tests/numpy_kernels.py."""
+    oracles = {}
+
+    def run(text, kernel, patience=20, **options):
+        if kernel not in oracles:
+            with pytest.MonkeyPatch.context() as patch:
+                patch.chdir(Path(__file__).parents[1])
+                oracles[kernel] = Oracle(f"numpy_kernels:{kernel}", patience=patience)
+        entry = entry_of(text, tmp_path_factory.mktemp("rule"))
+        return verify_rule(entry, entry.rule.ops[0], oracles[kernel], **options)
+
+    yield run
+    for oracle in oracles.values():
+        oracle.close()
+
+
+def entry_of(text, folder):
+    path = folder / "my.shp"
+    path.write_text(f"dialect tf\n{text}\n")
+    unit = link(Source.read(path, "my.shp"))
+    return Entry(unit, unit.module.rules[0])
+
+
+RIGHT = [
+    ("op F(x: T[*s]) -> (y: T[*s] = x.value)", "same"),
+    ("op F(a: T[m, k], b: T[k, n]) -> (y: T[m, n])", "product"),
+    ("op F(a: T[*p], b: T[*q]) -> (y: T[*broadcast(p, q)])", "add"),
+    ("op F(x: [*s]) -> (a: int64[n], b: int64[n]) { n = some(0, prod(s)) }", "nonzero"),
+]
+
+
+@pytest.mark.parametrize(("text", "kernel"), RIGHT)
+def test_a_right_rule_passes(check, text, kernel):
+    report = check(text, kernel)
+    assert (report.status, report.valid, report.notes) == ("passed", 100, ())
+
+
+WRONG = [
+    ("op F(x: T[*s]) -> (y: T[*s, 1])", "same", "exact"),
+    ("op F(x: T[*s]) -> (y: float32[*s])", "same", "exact"),
+    ("op F(x: T[*s]) -> (y: T[*s] = x.value)", "twice", "exact"),
+    ("op F(a: T[m, k], b: T[k, n]) -> (y: T[n, m])", "product", "exact"),
+    (
+        "op F(x: [*s]) -> (a: int64[n], b: int64[n]) { n = some(1, prod(s) + 1) }",
+        "nonzero",
+        "exact",
+    ),
+    ("op F(a: T[*s], b: T[*s]) -> (y: T[*s])", "add", "accepts"),
+    ("op F(x: T[*s]) -> (y: T[*[if known(n) then n else 1 for n in s]])", "same", "sound"),
+    ("op F(x: T[*s]) -> (y: T[*[if known(n) then n else max(n, 1) for n in s]])", "same", "sound"),
+    ("op F(x: T[*s]) -> (y: T[*s]) { require known(len(s)) }", "same", "sound"),
+    ("op F(x: T[*s]) -> (y: T[*if known(x.value) then [*?] else s])", "same", "monotone"),
+]
+
+
+@pytest.mark.parametrize(("text", "kernel", "kind"), WRONG)
+def test_a_fault_is_found_and_its_example_fails(check, tmp_path, text, kernel, kind):
+    report = check(text, kernel)
+    [failure, *_] = [each for each in report.failures if each.check == kind]
+    opened = text.removesuffix("}") if text.endswith("}") else f"{text} {{"
+    [fault] = failed_examples(entry_of(f"{opened}\n{failure.example}\n}}", tmp_path))
+    assert fault.message.startswith("the rule")
+
+
+def test_a_false_condition_is_unsound(check):
+    text = "op F(x: T[*s]) -> (y: T[*s]) { require all([known(n) or n != 2 for n in s]) }"
+    assert "requires" in check(text, "same").failures[0].message
+
+
+def test_outputs_that_share_an_unknown_must_agree(check):
+    text = "op F(x: [*s]) -> (a: int64[n], b: int64[n + 1]) { n = some(0, 999) }"
+    assert check(text, "nonzero").status == "failed"
+
+
+def test_a_failure_is_shrunk(check):
+    [failure] = check("op F(x: float32[*s]) -> (y: float32[*s, 1])", "same").failures
+    assert failure.example == "example float32[] -> float32[]"
+
+
+def test_hints_give_attributes_and_data(check):
+    rule = "op F(text: string[]; mode: string) -> (y: float32[3])"
+    assert check(rule, "parse").status == "unverified"
+    hints = '{ given mode in ["csv"]; given text.value == ["1,2,3"] }'
+    assert check(f"{rule} {hints}", "parse").status == "passed"
+
+
+def test_a_hint_excuses_what_the_signature_rejects(check):
+    text = "op F(a: T[*s], b: T[*s]) -> (y: T[*s]) { given a.shape == b.shape }"
+    assert check(text, "add").status == "passed"
+
+
+def test_an_example_is_a_seed(check):
+    example = 'example string[] = ["1,2,3"]; mode = "csv" -> [3]'
+    rule = f"op F(text: string; mode: string) -> (y: [3]) {{ {example} }}"
+    assert check(rule, "parse").status == "passed"
+
+
+def test_unreached_branches_are_listed(check):
+    text = "op F(x: T[*s]) -> (y: T[*if true then s\n else []])"
+    assert check(text, "same").unreached == ("my.shp:3",)
+
+
+def test_notes_show_a_lax_rule_and_a_vague_one(check):
+    report = check("op F(a: T[m, _], b: T[_, n]) -> (y: T[m, ?])", "product")
+    assert (report.status, [note.check for note in report.notes]) == ("passed", ["vague", "lax"])
+
+
+def test_a_crash_costs_one_case(check):
+    report = check("op F(x: T[*s]) -> (y: T[*s])", "fragile", examples=30)
+    assert (report.valid, [note.check for note in report.notes]) == (30, ["crash"])
+
+
+def test_a_kernel_that_hangs_leaves_the_rule_unverified(check):
+    report = check("op F(x: T[*s]) -> (y: T[*s])", "stuck", patience=0.1)
+    assert report.status == "unverified"
+    assert "hangs" in report.reason
+
+
+def test_the_reason_quotes_the_kernel_as_plain_text(check):
+    reason = check("op F(x: T[*s]) -> (y: T[*s])", "refuse").reason
+    assert "never" in reason
+    assert reason.isprintable()
+
+
+def test_the_seed_alone_decides_the_report(tmp_path, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[1])
+    path = tmp_path / "my.shp"
+    path.write_text("dialect tf\nop F | G(a: T[m, _], b: T[_, n]) -> (y: T[m, n])\n")
+
+    def run(**options):
+        reports = verify(path, oracle="numpy_kernels:product", examples=20, **options)
+        return [dataclasses.replace(report, seed=0) for report in reports]
+
+    assert run() == run(jobs=2) != run(seed=1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "name the rule files"),
+        ({"dialect": "tf", "ops": ["Tanhh"]}, "did you mean 'Tanh'"),
+        ({"dialect": "tf", "ops": ["Tanh"], "oracle": "nonsense"}, "module:function"),
+        ({"dialect": "tf", "ops": ["Tanh"], "oracle": "no_such_module:f"}, "cannot load"),
+    ],
+)
+def test_an_unusable_call_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        verify(**options)

@@ -1,0 +1,108 @@
+"""The oracles of TensorFlow and ONNX, and the command."""
+
+import json
+from importlib.util import find_spec
+
+import pytest
+from click.testing import CliRunner
+
+from shapewright.cli.main import main
+from shapewright.language.ruleset import load_rules
+from shapewright.verify import Oracle, verify_rule
+
+needs_tf = pytest.mark.skipif(not find_spec("tensorflow"), reason="needs TensorFlow")
+needs_ort = pytest.mark.skipif(not find_spec("onnxruntime"), reason="needs onnxruntime")
+
+
+@pytest.fixture(scope="module")
+def oracles():
+    started = {}
+    yield lambda name: started.get(name) or started.setdefault(name, Oracle(name, patience=60))
+    for oracle in started.values():
+        oracle.close()
+
+
+@pytest.fixture
+def check(oracles, tmp_path):
+    def run(dialect, op, text=None, **options):
+        paths = [tmp_path / "my.shp"] if text else []
+        for path in paths:
+            path.write_text(f"dialect {dialect}\noverride op {op}{text}\n")
+        return verify_rule(load_rules(dialect, *paths).find(op), op, oracles(dialect), **options)
+
+    return run
+
+
+@needs_tf
+@pytest.mark.parametrize(
+    "op", ["Conv2D", "StridedSlice", "Reshape", "ConcatV2", "Einsum", "GatherV2"]
+)
+def test_hard_ops_get_their_cases(check, op):
+    assert check("tf", op).valid == 100
+
+
+@needs_tf
+@pytest.mark.parametrize(
+    ("op", "text"),
+    [
+        ("BatchMatrixDiag", "(diagonal: T[*s]) -> (output: T[*s])"),
+        ("AssignAdd", "(ref: T[*s], value: T[*s]) -> (output_ref: T[*s, 1])"),
+        ("Const", "(; value: tensor) -> (output: [7])"),
+    ],
+)
+def test_ops_that_need_a_graph_are_checked(check, op, text):
+    assert "exact" in [failure.check for failure in check("tf", op, text, examples=10).failures]
+
+
+@needs_tf
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("(features: T[*s]) -> (y: T[*s])", "outputs are (activations), not (y)"),
+        ("(x: T[*s]) -> (activations: T[*s])", "inputs are (features), not (x)"),
+        ("(features: T[*s]; alpha = 0.3) -> (activations: T[*s])", "not 0.3"),
+        ("(features: T[*s]; alpha: float) -> (activations: T[*s])", "none in the rule"),
+        ("(features: T[*s]; beta = 1) -> (activations: T[*s])", "no attribute `beta`"),
+    ],
+)
+def test_a_signature_must_agree_with_the_definition(check, text, message):
+    failure = check("tf", "LeakyRelu", text, examples=1).failures[0]
+    assert failure.check == "signature"
+    assert message in failure.message
+
+
+@needs_tf
+def test_an_op_on_a_handle_is_unverified(check):
+    report = check("tf", "VarIsInitializedOp", "(resource) -> (is_initialized: bool[])")
+    assert (report.status, report.reason) == ("unverified", "it takes a handle")
+
+
+@needs_ort
+def test_each_version_of_an_onnx_op_is_run(check):
+    """Squeeze has its axes as an attribute before opset 13, and as an input from then on."""
+    text = "(data: T[*s]; axes: [int] = []) -> (squeezed: T[*?])"
+    assert check("onnx", "Squeeze", text, last_version=12).status == "passed"
+    assert check("onnx", "Squeeze", text).failures[0].check == "accepts"
+
+
+@needs_ort
+def test_the_contents_of_a_sequence_are_checked(check):
+    text = '(inputs...) since 11 -> (y: variant[] holds {{kind: "sequence", length: {}, item: ?}})'
+    assert check("onnx", "SequenceConstruct", text.format("len(inputs)")).status == "passed"
+    assert check("onnx", "SequenceConstruct", text.format("2")).status == "failed"
+
+
+@needs_tf
+def test_the_command_shows_a_counterexample(tmp_path):
+    wrong = tmp_path / "wrong.shp"
+    wrong.write_text("dialect tf\noverride op Tanh(x: T[*s]) -> (y: T[*s, 1])\n")
+    result = CliRunner().invoke(main, ["verify", str(wrong)])
+    assert result.exit_code == 1
+    assert "example float32[] -> float32[]  # seed 0" in result.stdout
+
+
+@needs_tf
+def test_the_command_prints_json():
+    result = CliRunner().invoke(main, ["verify", "--dialect", "tf", "--op", "Tanh", "--json"])
+    [rule] = json.loads(result.stdout)["rules"]
+    assert (result.exit_code, rule["status"], rule["valid"]) == (0, "passed", 100)
