@@ -73,7 +73,11 @@ class Result(GraphView):
 
     @functools.cached_property
     def warnings(self) -> tuple[Diagnostic, ...]:
-        leads = {"branch": "fails if it runs: ", "not applied": "its outputs are unknown: "}
+        leads = {
+            "branch": "fails if it runs: ",
+            "not applied": "its outputs are unknown: ",
+            "caveat": "what it holds is unknown: ",
+        }
         others = [self._diagnostic(p, leads[p.kind]) for p in self._problems if p.kind in leads]
         return (*(() if self._strict else self._missing_rules()), *others, *self._stale())
 

@@ -1,5 +1,6 @@
 """What is known of a tensor: its dtype, shape, value and contents."""
 
+from shapewright.facts import payloads
 from shapewright.facts.model import (
     ANY_LIST,
     ANY_TENSOR,
@@ -30,4 +31,5 @@ __all__ = [
     "Record",
     "Shape",
     "Unknown",
+    "payloads",
 ]

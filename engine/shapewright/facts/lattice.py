@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, Final, TypeAlias
 
 from shapewright import sizes
-from shapewright.facts import elements, lists
+from shapewright.facts import elements, lists, variants
 from shapewright.facts.elements import Maybe, Quotient
 from shapewright.facts.model import DEAD, UNKNOWN, Cells, Fact, Open, Record
 from shapewright.facts.origins import is_named
@@ -39,6 +39,8 @@ def merge(a: Any, b: Any, assume: Assume) -> Any:
         return _merge_lists(a, b, assume)
     if type(a) is Fact and type(b) is Fact:
         return _merge_facts(a, b, assume)
+    if type(a) is Record and (own := variants.kind_of(a, b).merge):
+        return own(a, b)
     if type(a) is Record and type(b) is Record and a.keys() == b.keys():
         return Record({name: merge(a[name], b[name], assume) for name in a})
     if a == b or (type(a) is Cells and type(b) is Cells):
@@ -113,6 +115,8 @@ def combine(a: Any, b: Any, differ: Leaf) -> Any:
         return _combine_lists(a, b, differ)
     if type(a) is Fact and type(b) is Fact:
         return _combine_facts(a, b, differ)
+    if type(a) is Record and (own := variants.kind_of(a, b).relax):
+        return own(a, b)
     if type(a) is Record and type(b) is Record and a.keys() == b.keys():
         return Record({name: combine(a[name], b[name], differ) for name in a})
     if type(a) is Cells and type(b) is Cells:

@@ -58,6 +58,8 @@ class Node(NamedTuple):
     """The tensors' names, "" for one left out. With None they are `name:0`, `name:1` and so on."""
     captures: tuple[Ref, ...] = ()
     """Outer tensors that the node's subgraphs use. Each takes them all as its last parameters."""
+    device: str = ""
+    """Where the file places the node, as in `/device:GPU:0`."""
 
 
 @dataclass(frozen=True, eq=False)

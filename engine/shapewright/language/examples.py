@@ -48,7 +48,8 @@ def run_alone(
 ) -> tuple[Outputs, Trial]:
     """Applies a rule outside any graph, as the latest version of a node with so many outputs."""
     trial = Trial(NoGraph(), VALUE_LIMIT)
-    node = Record({"name": op, "op": op, "outputs": outputs or UNKNOWN, "version": LATEST})
+    fields = {"name": op, "op": op, "outputs": outputs or UNKNOWN, "version": LATEST}
+    node = Record({**fields, "device": ""})
     return rule.apply(trial, attrs.fields, inputs, node), trial
 
 

@@ -25,7 +25,7 @@ CONSTANTS: Final[dict[str, Any]] = {
     **{dtype: dtype for dtype in DTYPES},
 }
 
-NODE_FIELDS: Final = ("name", "op", "outputs", "version")
+NODE_FIELDS: Final = ("device", "name", "op", "outputs", "version")
 """What a rule can read of its own node, as `node.version`."""
 
 

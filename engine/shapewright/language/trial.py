@@ -64,6 +64,12 @@ class Write(NamedTuple):
     held: Any
 
 
+class Caveat(NamedTuple):
+    """The effect that says why what an output holds is unknown."""
+
+    text: str
+
+
 class Host(Protocol):
     """What a rule can ask of the solver."""
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from shapewright.errors import ShapewrightError
-from shapewright.facts import ANY_TENSOR, UNKNOWN, Cell, Fact, Record
+from shapewright.facts import ANY_TENSOR, UNKNOWN, Cell, Fact, Record, variants
 from shapewright.facts.elements import Maybe
 from shapewright.graph import FunctionRef, Graph, Model, Node
 from shapewright.language import RuleSet
 from shapewright.language.compile import CompiledRule, Outputs
-from shapewright.language.trial import LATEST, MISUSES, VALUE_LIMIT, Failure, Trial, Unreached
+from shapewright.language.trial import LATEST, MISUSES, VALUE_LIMIT, Caveat, Failure, Trial, Unreached
 from shapewright.solver import iteration
 from shapewright.solver.calls import Calls
 from shapewright.solver.cells import CellStore, escapes
@@ -31,11 +31,13 @@ class Context:
         self.calls = Calls(self)
         self._rules: dict[tuple[str, int | None], CompiledRule | None] = {}
         self._memo: dict[tuple[Any, ...], Outcome] = {}
+        self.generation = variants.generation()
 
     def successor(self, model: Model) -> Context:
         """A context for an edit of the model, which shares the memo while that is of use."""
         context = Context(model, self.rules, self.value_limit)
-        if len(self._memo) < 10_000 + 4 * len(model.graph.nodes):
+        current = context.generation == self.generation
+        if current and len(self._memo) < 10_000 + 4 * len(model.graph.nodes):
             context._memo = self._memo
         return context
 
@@ -115,12 +117,17 @@ class Context:
 
 def _view(rule: CompiledRule, node: Node, scope: str) -> Record:
     fields = {
+        "device": node.device,
         "name": f"{scope}/{node.name}" if scope else node.name,
         "op": node.op,
         "outputs": UNKNOWN if node.outputs is None else len(node.outputs),
         "version": LATEST if node.version is None else node.version,
     }
     return Record({name: fields[name] for name in rule.node_fields})
+
+
+def _reported(node: Node, effect: Any) -> Any:
+    return Problem("caveat", node.op, Failure(effect.text)) if type(effect) is Caveat else effect
 
 
 def _succeeded(node: Node, outputs: Outputs, trial: Trial) -> Outcome:
@@ -136,7 +143,7 @@ def _succeeded(node: Node, outputs: Outputs, trial: Trial) -> Outcome:
         complete=complete,
         when=outputs.when,
         conditions=conditions,
-        effects=tuple(trial.effects),
+        effects=tuple([_reported(node, effect) for effect in trial.effects]),
         reads=tuple(trial.reads.items()),
         placeholders=trial.depth if trial.placeholders else None,
     )

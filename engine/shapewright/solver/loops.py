@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, Final, NamedTuple
 
 from shapewright import sizes
-from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Fact, elements, lattice
+from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Fact, Record, elements, lattice, variants
 from shapewright.facts.elements import Maybe
 from shapewright.language.trial import MAX_NUMBER
 from shapewright.sizes import MAX_AXIS, Condition, Expr, Size, Symbol
@@ -139,6 +139,12 @@ class LoopSolver:
         if type(x) is Fact and x is not DEAD:
             value, contents = self._marked(x.value), self._marked(x.contents)
             return Fact(x.dtype, self._marked(x.shape, 0, MAX_AXIS), value, contents)
+
+        if type(x) is Record:
+            # A kind that relaxes its own payloads sees only what is the same on every trip.
+            if variants.kind_of(x).relax:
+                return lattice.forget(x, self.varies)
+            return Record({name: self._marked(field) for name, field in x.items()})
 
         def mark(leaf: Any) -> Any:
             changes = any(map(self.varies, lattice.leaf_symbols(leaf)))

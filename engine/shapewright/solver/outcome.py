@@ -17,7 +17,7 @@ Guard: TypeAlias = frozenset[Hashable]
 UNGUARDED: Final[Guard] = frozenset()
 NO_PORTS: Final[Mapping[Any, int]] = MappingProxyType({})
 
-ProblemKind: TypeAlias = Literal["error", "branch", "no rule", "not applied"]
+ProblemKind: TypeAlias = Literal["error", "branch", "no rule", "not applied", "caveat"]
 
 
 class Problem(NamedTuple):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping, Sequence
 
-from shapewright.facts import DEAD
+from shapewright.facts import DEAD, variants
 from shapewright.graph import Model, Node
 from shapewright.language.trial import Write
 from shapewright.solver.evaluation import Claims
@@ -25,6 +25,8 @@ def revise(
     """The scope once the node `name` or its claims have changed, and the nodes evaluated again."""
     node, before = model.graph.nodes[name], old.plan.graph.nodes.get(name)
     if old.plan.has_loops or old.context.role(node.op) in ("enter", "next"):
+        return None
+    if old.context.generation != variants.generation():
         return None
     reached = _downstream(old.plan, name)
     if not reached.isdisjoint(sources(node)) or not reached.isdisjoint(old.knowledge.teachers):

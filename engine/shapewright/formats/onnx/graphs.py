@@ -110,7 +110,7 @@ class GraphReader:
             except InputError as error:
                 raise InputError(f"in node {name!r}: {error}") from None
             refs = tuple(map(defined, inputs))
-            nodes[name] = new(Node, (name, op, refs, attrs, (), version, outputs, ()))
+            nodes[name] = new(Node, (name, op, refs, attrs, (), version, outputs, (), ""))
             if subgraphs or None in refs:
                 unfinished.append((name, inputs, subgraphs))
         # Only now can a tensor that a later node defines be told from one of an outer graph.

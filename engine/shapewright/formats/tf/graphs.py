@@ -83,7 +83,8 @@ class GraphReader:
                 attrs = attrs_of(op, node_def.attr)
             except InputError as error:
                 raise InputError(f"in an attribute of node {name!r}: {error}") from None
-            fields = (name, op, tuple(inputs), attrs, tuple(controls), version, None, ())
+            device = node_def.device
+            fields = (name, op, tuple(inputs), attrs, tuple(controls), version, None, (), device)
             nodes[name] = new(Node, fields)
         if len(nodes) < len(node_defs):
             ((name, count),) = Counter(each.name for each in node_defs).most_common(1)
