@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from shapewright.report.terminal import printable
+
 if TYPE_CHECKING:
     from shapewright.verify import RuleReport
 
@@ -43,7 +45,8 @@ def command(rules: tuple[str, ...], notes: bool, as_json: bool, **options: Any) 
         def show(report: RuleReport, total: int) -> None:
             bar.update(task, total=total, advance=1)
             if not as_json:
-                print(report if notes else dataclasses.replace(report, notes=()), flush=True)
+                shown = report if notes else dataclasses.replace(report, notes=())
+                print(printable(str(shown)), flush=True)
 
         reports = verify(*rules, progress=show, **options)
     counts = Counter(report.status for report in reports)

@@ -38,7 +38,7 @@ class _Blurrer:
 
     def fact(self, fact: Any) -> Fact:
         if fact.contents is not UNKNOWN:
-            return fact._replace(contents=self._sequence(fact.contents))
+            return Fact(fact.dtype, (), None, self._sequence(fact.contents))
         dtype = UNKNOWN if self._chance(0.15) else fact.dtype
         value = fact.value
         if value is None or dtype is UNKNOWN or len(value) > _MAX_BLURRED or self._chance(0.4):

@@ -55,8 +55,8 @@ class Case(NamedTuple):
         """The settings, and the attributes that the inputs imply."""
         attrs, declared = dict(self.settings.fields), self.definition.attributes
         for parameter, group in zip(self.definition.inputs, self.groups, strict=True):
-            if parameter.count:
-                attrs[parameter.count] = len(group)
+            if parameter.counter:
+                attrs[parameter.counter] = len(group)
             if parameter.type in declared and parameter.mixed:
                 attrs[parameter.type] = tuple(fact.dtype for fact in group)
             elif parameter.type in declared and group:

@@ -87,7 +87,8 @@ def resized(random: Random, fact: Any, shape: Sequence[int]) -> Fact:
     return Fact(fact.dtype, shape, (fact.value * -(-count // len(fact.value)))[:count])
 
 
-def retyped(random: Random, fact: Any, dtype: str) -> Fact:
+def retyped(random: Random, fact: Fact, dtype: str) -> Fact:
+    shape: Any = fact.shape
     if fact.value and "string" not in (dtype, fact.dtype):
-        return holding(dtype, fact.shape, fact.value)
-    return fact if dtype == fact.dtype else filled(random, dtype, fact.shape)  # type: ignore[no-any-return]
+        return holding(dtype, shape, fact.value)
+    return fact if dtype == fact.dtype else filled(random, dtype, shape)

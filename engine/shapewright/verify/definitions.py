@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 class Parameter(NamedTuple):
     """An input or output. `arity` is "", "?" or "...", as in a rule.
 
-    `type` is a key of `Definition.types`, `count` the attribute that holds a variadic one's
+    `type` is a key of `Definition.types`, `counter` the attribute that holds a variadic one's
     length, and the members of a `mixed` one may differ in dtype. The members of a `packed` one
     reach the op as one sequence.
     """
@@ -17,7 +17,7 @@ class Parameter(NamedTuple):
     name: str
     type: str
     arity: str = ""
-    count: str = ""
+    counter: str = ""
     least: int = 1
     mixed: bool = False
     packed: bool = False
@@ -54,4 +54,4 @@ class Definition(NamedTuple):
 
     def implied(self) -> set[str]:
         """The attributes that follow from the inputs: their dtypes and counts."""
-        return {n for p in self.inputs for n in (p.type, p.count)} & self.attributes.keys()
+        return {n for p in self.inputs for n in (p.type, p.counter)} & self.attributes.keys()

@@ -43,11 +43,12 @@ class Drawer:
         dtypes = {
             name: self.dtype(allowed) for name, allowed in definition.types.items() if allowed
         }
-        groups, counts = [], {}
+        groups = []
+        counts: dict[str, int] = {}
         for i, parameter in enumerate(definition.inputs):
             count = self._count(parameter) if parameter.type in dtypes else 0
             if parameter.arity == "...":
-                count = counts.setdefault(parameter.count or parameter.type, count)
+                count = counts.setdefault(parameter.counter or parameter.type, count)
             group = []
             for _ in range(count):
                 dtype = dtypes[parameter.type]
@@ -221,7 +222,7 @@ class Drawer:
         facts = [examples.sample(unit, port, rule.dialect) for port in example.inputs]
         facts = [fact and lattice.substitute(fact, number) for fact in facts]
         ports: Any = definition.inputs
-        dealt = signature.deal(ports, [stated.get(p.count) for p in ports], facts)
+        dealt = signature.deal(ports, [stated.get(p.counter) for p in ports], facts)
         dtypes: dict[str, str] = {}
         groups = []
         for parameter, given in zip(definition.inputs, dealt, strict=True):
@@ -284,7 +285,9 @@ def _attribute_of(attribute: s.Attribute) -> Attribute:
             kind = name
         case s.Kind(name) | s.Name(name) if name in DTYPES:
             kind = "type"
-    allowed = tuple(c.name for c in shown if isinstance(c, s.Kind) and c.name in DTYPES)
+    allowed: tuple[Any, ...] = tuple(
+        c.name for c in shown if isinstance(c, s.Kind) and c.name in DTYPES
+    )
     allowed = (allowed or _USUAL) if kind == "type" else ()
     if isinstance(shown[0], s.Literal) and attribute.choices:
         allowed = tuple(c.value for c in shown if isinstance(c, s.Literal))

@@ -73,7 +73,7 @@ def _hints(rule: s.Rule) -> list[s.Expression]:
     return hints
 
 
-def _requirement(hint: s.Expression) -> s.Require:
+def _requirement(hint: Any) -> s.Require:
     remedy: tuple[Any, ...] = ("", "", "")
     if isinstance(hint, s.Binary) and hint.operator in ("in", "=="):
         options = hint.right if hint.operator == "in" else s.ListOf((hint.right,), hint.at)

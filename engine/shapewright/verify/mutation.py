@@ -152,7 +152,7 @@ class Mutator:
         if parameter.arity == "?":
             return case.with_group(index, () if case.groups[index] else (new,))
         for i in loose:
-            if i == index or (parameter.count and inputs[i].count == parameter.count):
+            if i == index or (parameter.counter and inputs[i].counter == parameter.counter):
                 group = case.groups[i]
                 grow = grow or len(group) <= parameter.least
                 case = case.with_group(i, (*group, *(group[-1:] or (new,))) if grow else group[1:])

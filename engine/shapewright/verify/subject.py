@@ -51,7 +51,7 @@ class _Watcher(Linker):
         self.arms: set[s.At] = set()
         self.taken: set[s.At] = set()
 
-    def arm(self, unit: Unit, node: s.Expression, code: Code) -> Code:
+    def arm(self, unit: Unit, node: Any, code: Code) -> Code:
         if unit is not self.unit:
             return code
         self.arms.add(node.at)

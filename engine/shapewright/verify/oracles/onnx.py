@@ -191,7 +191,9 @@ def _model(case: Case) -> tuple[Any, dict[str, Any]]:
         node.attribute.append(_setting(definition.attributes[name], value))
     declared = [_declared(name, feed) for name, feed in feeds.items()]
     graph = helper.make_graph([node], op, declared, [onnx.ValueInfoProto(name=y) for y in outputs])
-    opsets = [helper.make_opsetid(d, v) for d, v in {"": 21, domain: definition.version}.items()]
+    opsets = [
+        helper.make_opsetid(d, v) for d, v in {"": 21, domain: definition.version or 1}.items()
+    ]
     return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION), feeds
 
 

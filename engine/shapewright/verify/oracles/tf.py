@@ -110,7 +110,7 @@ class TensorFlowKernels:
         definition, context = case.definition, self._context
         stated = {name: a.default for name, a in definition.attributes.items()} | attrs
         count = sum(
-            len(stated[p.type]) if p.mixed else stated[p.count] if p.count else 1
+            len(stated[p.type]) if p.mixed else stated[p.counter] if p.counter else 1
             for p in definition.outputs
         )
         inputs = [
