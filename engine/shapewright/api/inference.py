@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable, Mapping
 from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from shapewright.api.names import TensorNames
@@ -43,7 +44,8 @@ def infer(
     """
     options = Options(strict, VALUE_LIMIT)
     task = prepare(model, inputs, assume, rules, signature, tags, trust_annotations, options)
-    return Result(task.solve(), strict)
+    file = Path(model) if isinstance(model, str | PathLike) else None
+    return Result(task.solve(), strict, file=file)
 
 
 class Options(NamedTuple):

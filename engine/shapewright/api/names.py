@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import re
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 
 from shapewright.errors import InputError, suggestion
 from shapewright.facts.origins import Origin
@@ -19,6 +19,11 @@ def tensor_name(node: Node, port: int) -> str:
     if node.outputs is None:
         return f"{node.name}:{port}"
     return node.outputs[port] if port < len(node.outputs) else ""
+
+
+def node_label(op: str, path: Sequence[str]) -> str:
+    """How a message names a node, after the calls that lead to it."""
+    return f"{op} {' > '.join(map(repr, path))}"
 
 
 class TensorNames:

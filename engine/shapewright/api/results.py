@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from shapewright import sizes
 from shapewright.api.handles import Held, held_tensors
 from shapewright.api.layouts import LayoutLike, Stored, load_layout, store
-from shapewright.api.names import SymbolNames, TensorNames, tensor_name
+from shapewright.api.names import SymbolNames, TensorNames, node_label, tensor_name
 from shapewright.api.tensors import Tensor
 from shapewright.api.views import GraphView
-from shapewright.errors import InputError
+from shapewright.errors import InputError, ShapeError
 from shapewright.facts import DEAD, UNKNOWN, Fact, lattice
 from shapewright.facts.origins import is_named
 from shapewright.facts.text import show
@@ -20,6 +23,12 @@ from shapewright.graph import INPUT, Node
 from shapewright.sizes import Condition, Symbol
 from shapewright.solver import MainScope
 from shapewright.solver.outcome import Problem, once_each
+
+if TYPE_CHECKING:
+    from shapewright.api.explanations import Cause, Explainer, Explanation
+    from shapewright.api.requirements import Nearest, Requirement
+
+MAX_TRACED_ERRORS: Final = 20
 
 
 class Diagnostic(NamedTuple):
@@ -31,18 +40,24 @@ class Diagnostic(NamedTuple):
     rule: str = ""
     """The file and line of the rule that raised it."""
     path: tuple[str, ...] = ()
+    trace: tuple[str, ...] = ()
+    """Lines that tell where the sizes in an error came from."""
 
     def __str__(self) -> str:
-        return f"{self.op} {' > '.join(map(repr, self.path or (self.node,)))}: {self.message}"
+        return f"{node_label(self.op, self.path or (self.node,))}: {self.message}"
 
 
 class Result(GraphView):
     """Every tensor of a model by name, in an order in which they can be computed."""
 
     def __init__(
-        self, scope: MainScope, strict: bool = False, names: TensorNames | None = None
+        self,
+        scope: MainScope,
+        strict: bool = False,
+        names: TensorNames | None = None,
+        file: Path | None = None,
     ) -> None:
-        self._model, self._strict = scope.context.model, strict
+        self._model, self._strict, self._file = scope.context.model, strict, file
         super().__init__(scope, names or TensorNames(self._model))
 
     @property
@@ -66,9 +81,58 @@ class Result(GraphView):
         return tuple(sizes.to_text(c, self._name_of) for c, _ in self._requirements)
 
     @functools.cached_property
+    def requirements(self) -> tuple[Requirement, ...]:
+        """The conditions of `requires`, each with a node that imposes it."""
+        from shapewright.api.requirements import requirements
+
+        return requirements(self)
+
+    def nearest(self, start: Mapping[str, int]) -> Nearest:
+        """The input sizes that meet `requires` and are closest to `start`, below and above it.
+
+        Raises ShapeError if the model has an error, as no sizes are valid then.
+        """
+        from shapewright.api.requirements import nearest
+
+        self._refuse_errors()
+        return nearest(self, start)
+
+    def explain(self, tensor: str, axis: int | None = None) -> tuple[Explanation, ...]:
+        """How each axis of a tensor, or just one, came to be."""
+        return self._explainer.explain(tensor, axis)
+
+    @functools.cached_property
+    def causes(self) -> tuple[Cause, ...]:
+        """The root causes of all unknown axes and ranks. The one that costs most comes first."""
+        return self._explainer.causes()
+
+    def annotate(self, target: str | PathLike[str]) -> None:
+        """Writes a copy of the model's file that records these shapes.
+
+        Raises ShapeError if the model has an error, as the shapes then describe no run.
+        """
+        from shapewright.formats import write_annotated
+
+        if self._file is None:
+            raise InputError("only a model that `infer` read from a path can be annotated")
+        self._refuse_errors()
+        write_annotated(self._file, Path(target), self._facts, self._name_of)
+
+    def draw(self, target: str | PathLike[str], around: str | None = None, radius: int = 3) -> Path:
+        """Draws the graph, or the nodes within `radius` edges of a tensor.
+
+        Gives the path that it wrote, which ends in `.dot` if Graphviz is not installed.
+        """
+        from shapewright.api.drawing import draw
+
+        return draw(self, Path(target), around, radius)
+
+    @functools.cached_property
     def errors(self) -> tuple[Diagnostic, ...]:
         """Each independent reason why no run can succeed."""
-        errors = [self._diagnostic(p) for p in self._problems if p.kind == "error"]
+        errors = [self._diagnostic(problem) for problem in self._errors]
+        for i, problem in enumerate(self._errors[:MAX_TRACED_ERRORS]):
+            errors[i] = errors[i]._replace(trace=self._explainer.trace(problem))
         return (*errors, *(self._missing_rules() if self._strict else ()))
 
     @functools.cached_property
@@ -108,6 +172,16 @@ class Result(GraphView):
                 found[name] = store(tensor, arrange)
         return found
 
+    def _refuse_errors(self) -> None:
+        for error in self.errors[:1]:
+            raise ShapeError(str(error), error.node)
+
+    @functools.cached_property
+    def _explainer(self) -> Explainer:
+        from shapewright.api.explanations import Explainer
+
+        return Explainer(self)
+
     def _held(self, name: str) -> tuple[Fact, ...]:
         return held_tensors(self._tensor(name)._fact, self._scope.context.cells)
 
@@ -141,11 +215,12 @@ class Result(GraphView):
         return name_of
 
     @functools.cached_property
-    def _requirements(self) -> list[tuple[Condition, str]]:
+    def _requirements(self) -> list[tuple[Condition, tuple[Condition, str]]]:
+        """Each in its simplest form, with the condition and the node that it came from."""
         scope = self._scope
         unsolved = [(scope.knowledge.applied(c), node) for c, node in scope.conditions()]
         found = [
-            (condition, node)
+            (condition, (condition, node))
             for condition, node in (*scope.knowledge.lessons, *unsolved)
             if isinstance(condition, Condition)
             and all(map(self._symbols.is_input_size, condition.symbols))
@@ -156,6 +231,10 @@ class Result(GraphView):
     def _problems(self) -> list[Problem]:
         effects = [effect for effect in self._scope.effects() if type(effect) is Problem]
         return once_each(effects)
+
+    @functools.cached_property
+    def _errors(self) -> list[Problem]:
+        return [problem for problem in self._problems if problem.kind == "error"]
 
     def _diagnostic(self, problem: Problem, lead: str = "") -> Diagnostic:
         failure, path = problem.failure, problem.path

@@ -11,9 +11,9 @@ import click
 from shapewright.api.layouts import Stored
 from shapewright.api.results import Diagnostic, Result
 from shapewright.cli.options import finish, json_option, on_a_model
+from shapewright.cli.screen import show
 from shapewright.errors import InputError, ShapeError, suggestion
 from shapewright.report import inference
-from shapewright.report.terminal import printable
 
 
 @click.command("infer")
@@ -72,7 +72,7 @@ def command(
         lines = list(inference.table(sections))
         if result.requires:
             lines += ["requires", *[f"  {condition}" for condition in result.requires]]
-        click.echo(printable("\n".join([*lines, inference.summary(result)])))
+        show([*lines, inference.summary(result)])
     finish(result, errors)
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import importlib
+import os
+import sys
 from typing import Any, Final
 
 import click
 
+from shapewright.cli.screen import complain
 from shapewright.errors import InputError, ShapewrightError
-from shapewright.report.terminal import printable
 
 COMMANDS: Final = (
     "infer",
@@ -40,8 +42,13 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except ShapewrightError as error:
-            click.echo(f"error: {printable(str(error))}", err=True)
+            complain("error", str(error))
             ctx.exit(2 if isinstance(error, InputError) else 1)
+        except BrokenPipeError:
+            # Python flushes once more on its way out. 141 is the status that SIGPIPE gives.
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            ctx.exit(141)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -53,5 +60,7 @@ def main() -> None:
     Examples:
       shapewright infer model.onnx
       shapewright infer frozen.pb --input 'image=[batch, h, w, 3]' --all
+      shapewright explain model.onnx logits
+      shapewright requires unet.onnx --near h=250,w=250
       shapewright verify my_ops.shp
     """

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import click
 
 from shapewright.api.inference import infer
-from shapewright.api.results import Diagnostic, Result
+from shapewright.api.results import MAX_TRACED_ERRORS, Diagnostic, Result
+from shapewright.cli.screen import complain, working
 from shapewright.errors import InputError
-from shapewright.report.terminal import printable
+from shapewright.report.inference import diagnostics_json
 
 _OPTIONS = (
     click.argument("model"),
@@ -47,7 +49,9 @@ def on_a_model(command: Callable[..., None]) -> Callable[..., None]:
     def run(model: str, inputs: Sequence[str], tags: str | None, **options: Any) -> None:
         passed = {name: options.pop(name) for name in _PASSED_ON}
         tag_list = None if tags is None else tags.split(",")
-        command(infer(model, _shapes(inputs), tags=tag_list, **passed), **options)
+        with working("inferring shapes"):
+            result = infer(model, _shapes(inputs), tags=tag_list, **passed)
+        command(result, **options)
 
     for option in reversed(_OPTIONS):
         run = option(run)
@@ -66,12 +70,19 @@ def _shapes(inputs: Sequence[str]) -> dict[str, str]:
     return shapes
 
 
+def print_json(result: Result, answer: Mapping[str, Any]) -> None:
+    """Prints a command's answer with the result's errors and warnings."""
+    click.echo(json.dumps({**answer, **diagnostics_json(result)}))
+
+
 def finish(result: Result, more_errors: Sequence[Diagnostic] = ()) -> None:
     """Prints the warnings and errors to standard error, and exits with 1 if there is an error."""
     errors = (*result.errors, *more_errors)
     for label, diagnostics in (("warning", result.warnings), ("error", errors)):
-        for diagnostic in diagnostics:
-            rule = f"\n  rule: {diagnostic.rule}" if diagnostic.rule else ""
-            click.echo(printable(f"{label}: {diagnostic}{rule}"), err=True)
+        for diagnostic in diagnostics[:MAX_TRACED_ERRORS]:
+            rule = [f"rule: {diagnostic.rule}"] if diagnostic.rule else []
+            complain(label, "\n  ".join([str(diagnostic), *diagnostic.trace, *rule]))
+        if more := diagnostics[MAX_TRACED_ERRORS:]:
+            complain(label, f"and {len(more):,} more; --json lists them all")
     if errors:
         click.get_current_context().exit(1)

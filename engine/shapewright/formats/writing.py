@@ -49,6 +49,12 @@ def write_annotated(
         _write_file(target, dump(message, encoding))
 
 
+def write_file(target: Path, data: bytes) -> None:
+    """Write `data` to `target` in one step, or not at all."""
+    with blaming(target):
+        _write_file(target, data)
+
+
 def _has_unknown_fields(message: Any) -> bool:
     size = message.ByteSize()
     message.DiscardUnknownFields()

@@ -26,6 +26,12 @@ def as_json(result: Result) -> dict[str, Any]:
         "inputs": result.inputs,
         "outputs": result.outputs,
         "requires": result.requires,
+        **diagnostics_json(result),
+    }
+
+
+def diagnostics_json(result: Result) -> dict[str, Any]:
+    return {
         "errors": [diagnostic_json(error) for error in result.errors],
         "warnings": [diagnostic_json(warning) for warning in result.warnings],
     }

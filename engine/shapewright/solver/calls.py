@@ -52,6 +52,10 @@ class Calls:
     def refill(self) -> None:
         self._budget = MAX_CALLS
 
+    def bodies(self) -> list[Scope]:
+        """Every body that was solved, the latest first, with those that failed or are stale."""
+        return [result.scope for result in reversed(self._results.values())]
+
     def graph(self, name: str) -> Graph:
         graph = self.context.model.functions.get(name)
         if graph is None:

@@ -11,7 +11,15 @@ from shapewright.facts.elements import Maybe
 from shapewright.graph import FunctionRef, Graph, Model, Node
 from shapewright.language import RuleSet
 from shapewright.language.compile import CompiledRule, Outputs
-from shapewright.language.trial import LATEST, MISUSES, VALUE_LIMIT, Caveat, Failure, Trial, Unreached
+from shapewright.language.trial import (
+    LATEST,
+    MISUSES,
+    VALUE_LIMIT,
+    Caveat,
+    Failure,
+    Trial,
+    Unreached,
+)
 from shapewright.solver import iteration
 from shapewright.solver.calls import Calls
 from shapewright.solver.cells import CellStore, escapes
@@ -57,7 +65,7 @@ class Context:
 
     def apply(self, rule: CompiledRule | None, node: Node, inputs: Inputs, scope: str) -> Outcome:
         """What a node's rule, or else the function of its op's name, makes of its inputs."""
-        view = _view(rule, node, scope) if rule and rule.node_fields else None
+        view = node_view(rule, node, scope) if rule and rule.node_fields else None
         key = (node.op, rule, node.attrs, inputs, view, node.outputs and len(node.outputs))
         outcome = self._memo.get(key)
         if outcome is None or (outcome.reads and not self.cells.still_hold(outcome.reads)):
@@ -115,7 +123,7 @@ class Context:
         return iteration.iterate(trial, entry, test, step)
 
 
-def _view(rule: CompiledRule, node: Node, scope: str) -> Record:
+def node_view(rule: CompiledRule, node: Node, scope: str) -> Record:
     fields = {
         "device": node.device,
         "name": f"{scope}/{node.name}" if scope else node.name,

@@ -1,0 +1,294 @@
+"""Why a tensor has its shape, why a size is unknown, and where the sizes in an error came from."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
+
+from shapewright import sizes
+from shapewright.api.names import node_label, tensor_name
+from shapewright.api.views import Call, GraphView
+from shapewright.errors import InputError
+from shapewright.facts import Open
+from shapewright.graph import CONSTANT, INPUT
+from shapewright.solver import ASSUMED
+from shapewright.solver.outcome import Problem
+from shapewright.tracing import blame
+from shapewright.tracing.derivation import Derivations, Link, lessons
+from shapewright.tracing.formulas import size_of
+from shapewright.tracing.losses import Kind, Loss, Losses
+from shapewright.tracing.parts import RANK, Part
+from shapewright.tracing.places import Place, Site, Spot, Visit
+
+if TYPE_CHECKING:
+    from shapewright.api.results import Result
+
+MAX_STEPS: Final = 100
+MAX_FORMULA: Final = 72
+MAX_LISTED_INPUTS: Final = 4
+
+_REASONS: Final[dict[Kind, tuple[str, str]]] = {
+    "no rule": (
+        "the op has no rule",
+        "Write one and pass it with --rules, or state the shape with --input '{tensor}=[...]'.",
+    ),
+    "not applied": (
+        "its rule could not be applied",
+        "See the warning, or state the shape with --input '{tensor}=[...]'.",
+    ),
+    "error": ("it has an error", "Fix the error first."),
+    "input": ("its shape is not declared", "Declare it with --input '{tensor}=[...]'."),
+    "fed value": (
+        "a size depends on the values that it is fed",
+        "Make it a constant, or name the size that it decides with --input.",
+    ),
+    "data": (
+        "a size depends on the data",
+        "Only a run can tell. To name the size, give its tensor a shape with --input.",
+    ),
+    "value": (
+        "its value decides a size, and cannot be followed",
+        "Compute the size with integers, or give its tensor a shape with --input.",
+    ),
+    "branches": (
+        "its branches differ",
+        "Decide the condition with --input or --assume, or give the branches one shape.",
+    ),
+    "loop": (
+        "a size changes in a loop, or depends on how often it runs",
+        "If you know the final shape, state it with --input.",
+    ),
+    "state": (
+        "it uses shared state whose shape is not declared, or differs between writers or runs",
+        "Declare the state's shape in the model, or state what is read with --input.",
+    ),
+    "too large": (
+        "the formula for a size is too large to keep",
+        "Give some input sizes as numbers with --input.",
+    ),
+    "undecided": (
+        "its rule cannot tell the shape from what is known of its inputs",
+        "Give the input sizes as numbers, or state the shape with --input '{tensor}=[...]'.",
+    ),
+}
+
+
+class Step(NamedTuple):
+    """What one node did to make a size. Inside a function, `path` is as in a Diagnostic."""
+
+    size: str
+    formula: str
+    """In terms of the sizes of later steps; "" if there is none."""
+    message: str
+    node: str
+    op: str
+    path: tuple[str, ...] = ()
+
+
+class Cause(NamedTuple):
+    """A node at which sizes are lost."""
+
+    kind: str
+    message: str
+    advice: str
+    tensors: tuple[str, ...]
+    """The tensors of the main graph whose shapes it leaves partly unknown."""
+    node: str
+    op: str
+    path: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{node_label(self.op, self.path or (self.node,))}: {self.message}"
+
+
+class Explanation(NamedTuple):
+    """How one axis came to be. `axis` is None for a rank that is unknown."""
+
+    axis: int | None
+    size: str
+    steps: tuple[Step, ...]
+    causes: tuple[Cause, ...]
+    """Empty if the size is known."""
+
+
+class Explainer:
+    def __init__(self, result: Result) -> None:
+        self._result, self._main = result, Site(result._scope)
+        self._derivations, self._losses = Derivations(), Losses(result._symbols.is_input_size)
+
+    def explain(self, tensor: str, axis: int | None) -> tuple[Explanation, ...]:
+        if self._result._tensor(tensor).dead:
+            return ()
+        node, port = self._result._tensor_names.require(tensor)
+        place = Place(Visit(self._main, node), port)
+        shape = place.fact.shape
+        if isinstance(shape, Open):
+            causes = tuple(map(self._cause, self._losses.of_shape(place)))
+            return (Explanation(None, "?", (), causes),)
+        if axis is not None and not -len(shape) <= axis < len(shape):
+            raise InputError(f"{tensor!r} has no axis {axis}; its rank is {len(shape)}")
+        axes = range(len(shape)) if axis is None else [axis % len(shape)]
+        return tuple(self._explanation(Spot(place, Part("axis", i))) for i in axes)
+
+    def causes(self) -> tuple[Cause, ...]:
+        return tuple(sorted(map(self._cause, self._costs), key=lambda cause: -len(cause.tensors)))
+
+    def trace(self, problem: Problem) -> tuple[str, ...]:
+        """A line for each size that an error is about, or else for each input of its node."""
+        visit = blame.failing_node(self._main, problem)
+        if visit is None or visit.role == "input":
+            return ()
+        spots = blame.sides(visit)
+        if not spots:
+            places = list(dict.fromkeys(filter(None, visit.inputs())))[:MAX_LISTED_INPUTS]
+            return tuple(f"{self._tensor(place)!r} is {self._shown(place)}" for place in places)
+        stories = [self._story(spot) for spot in spots]
+        lines = []
+        for spot, story in zip(spots, stories, strict=True):
+            shared = {link.spot for other in stories if other is not story for link in other}
+            lines += self._side(spot, story, [link for link in story if link.spot not in shared])
+        return tuple(dict.fromkeys(lines))
+
+    def roundings(self, problem: Problem) -> dict[str, str]:
+        """What each node of the main graph that led to an error by rounding did."""
+        visit = blame.failing_node(self._main, problem)
+        stories = [self._story(spot) for spot in (blame.sides(visit) if visit else ())]
+        told = [link for story in stories for link in story]
+        own = [link for link in told if told.count(link) == 1 and link.rounding()]
+        return {link.spot.visit.path[0]: _rounds(link) for link in own}
+
+    def _explanation(self, spot: Spot) -> Explanation:
+        steps = tuple(map(self._step, self._story(spot)))
+        causes = tuple(map(self._cause, self._losses.of(spot, spot.value)))
+        return Explanation(spot.part.position, self._size(spot), steps, causes)
+
+    def _story(self, spot: Spot) -> list[Link]:
+        return list(itertools.islice(self._derivations.story(spot), MAX_STEPS))
+
+    def _step(self, link: Link) -> Step:
+        visit = link.spot.visit
+        message = "; ".join([self._maker(link), *self._lessons(link.spot)])
+        if link.rounding():
+            message += f" {_rounds(link)}"
+        return Step(self._size(link.spot), self._formula(link), message, *_located(visit))
+
+    def _side(self, spot: Spot, story: list[Link], own: list[Link]) -> Iterator[str]:
+        first, where = story[0], f"{_part(spot.part)} of {self._tensor(spot.place)!r}"
+        if first.how in ("input", "constant") and first.spot.part == spot.part and not first.other:
+            same = first.spot.place == spot.place
+            yield f"{self._size(spot)} is {self._maker(first) if same else self._from(where, first)}"
+        else:
+            yield f"{self._size(spot)} is {self._from(where, first)}"
+        if rounding := next((link for link in own if link.rounding()), None):
+            yield f"  {_label(rounding.spot.visit)} {_rounds(rounding)}"
+        for link in story:
+            for lesson in self._lessons(link.spot) if link.how in ("input", "learned") else ():
+                yield f"  {lesson}"
+
+    def _from(self, where: str, link: Link) -> str:
+        formula = self._formula(link)
+        return f"{where}, from {self._maker(link)}{f' as {formula}' if formula else ''}"
+
+    def _maker(self, link: Link) -> str:
+        spot, label = link.spot, _label(link.spot.visit)
+        if link.how in ("input", "constant"):
+            text = f"{_part(spot.part)} of the {link.how} {self._tensor(spot.place)!r}"
+            return f"{text} of {_label(link.other)}" if link.other else text
+        if link.how == "declared":
+            return f"the shape that {_label(link.other or spot.visit)} declares"
+        endings = {"branches": ", by branch", "loop": ", in a loop", "lost": ", as an unknown"}
+        return label + endings.get(link.how, "")
+
+    def _lessons(self, spot: Spot) -> list[str]:
+        """The last two, which include the one that settled the size."""
+        view, found = self._view(spot.visit.site), []
+        for condition, visit in lessons(spot)[-2:]:
+            text = sizes.to_text(condition, view._name_of)
+            if visit.name == ASSUMED:
+                found.append(f"{text} is assumed")
+            elif visit.name not in visit.site.scope.plan.graph.nodes:
+                found.append(f"{visit.name} requires {text}")
+            elif visit.role == "input":
+                found.append(f"the input {visit.name!r} declares {text}")
+            else:
+                found.append(f"{_label(blame.imposing_node(visit, condition))} requires {text}")
+        return found
+
+    def _formula(self, link: Link) -> str:
+        if link.formula is None or link.how != "computed":
+            return ""
+        size, sources = link.formula
+
+        def operand(tracer: Any) -> str:
+            if tracer not in sources:
+                return self._view(link.spot.visit.site)._name_of(tracer)
+            text = self._size(sources[tracer])
+            return f"({text})" if " " in text else text
+
+        text = sizes.to_text(size, operand)
+        return text if text != self._size(link.spot) and len(text) <= MAX_FORMULA else ""
+
+    @functools.cached_property
+    def _costs(self) -> dict[Loss, list[str]]:
+        costs: dict[Loss, list[str]] = {}
+        by_shape: dict[Any, list[Loss]] = {}
+        for node in self._result._nodes():
+            for place in Visit(self._main, node.name).outputs():
+                name, shape = tensor_name(node, place.port), place.fact.shape
+                if name and not self._result[name].dead:
+                    if isinstance(shape, Open) or shape not in by_shape:
+                        by_shape[shape] = self._losses.of_shape(place)
+                    for loss in by_shape[shape]:
+                        costs.setdefault(loss, []).append(name)
+        return costs
+
+    def _cause(self, loss: Loss) -> Cause:
+        message, advice = _REASONS[loss.kind]
+        outermost = self._result._graph.nodes[loss.visit.path[0]]
+        advice = advice.format(tensor=tensor_name(outermost, 0))
+        tensors = tuple(self._costs.get(loss, ()))
+        return Cause(loss.kind, message, advice, tensors, *_located(loss.visit))
+
+    def _view(self, site: Site) -> GraphView:
+        view: GraphView = self._result
+        for inner in reversed(list(site.outwards())):
+            if inner.caller:
+                view = Call(inner.scope, view, inner.caller.name)
+        return view
+
+    def _size(self, spot: Spot) -> str:
+        return self._view(spot.visit.site)._axis_text(size_of(spot.value))
+
+    def _shown(self, place: Place) -> str:
+        shape = self._view(place.visit.site)._shape_text(place.fact.shape)
+        return f"{place.fact.dtype}{shape}" if isinstance(place.fact.dtype, str) else shape
+
+    @staticmethod
+    def _tensor(place: Place) -> str:
+        return tensor_name(place.visit.node, place.port) or place.visit.name
+
+
+def _located(visit: Visit) -> tuple[str, str, tuple[str, ...]]:
+    path = visit.path
+    return path[0], _op(visit), path if path[1:] else ()
+
+
+def _op(visit: Visit) -> str:
+    return {INPUT: "input", CONSTANT: "constant"}.get(visit.node.op, visit.node.op)
+
+
+def _label(visit: Visit) -> str:
+    return node_label(_op(visit), visit.path)
+
+
+def _part(part: Part) -> str:
+    if part == RANK or part.kind == "held":
+        return "the rank" if part == RANK else "a size in the contents"
+    return f"{part.kind} {part.position}"
+
+
+def _rounds(link: Link) -> str:
+    start, way = link.rounding() or (0, "")
+    return f"rounds {way}, from {start} to {link.spot.value}"

@@ -1,0 +1,37 @@
+"""`shapewright annotate`."""
+
+from __future__ import annotations
+
+import click
+
+from shapewright.api.results import Result
+from shapewright.cli.options import finish, json_option, on_a_model, print_json
+from shapewright.cli.screen import show, working
+from shapewright.report import inference
+
+
+@click.command("annotate")
+@on_a_model
+@click.option("-o", "--output", required=True, metavar="OUT", help="The model to write.")
+@json_option
+def command(result: Result, output: str, as_json: bool) -> None:
+    """Write a copy of a model that records its shapes.
+
+    Stale shapes are replaced, and all else is kept. Nothing is written if the model has an error.
+    MODEL itself changes only if it is named as OUT.
+
+    \b
+    Examples:
+      shapewright annotate model.onnx -o shaped.onnx
+      shapewright annotate frozen.pb --input 'image=[1, 224, 224, 3]' -o shaped.pb
+    """
+    if not result.errors:
+        with working("writing"):
+            result.annotate(output)
+    if as_json:
+        print_json(result, {"output": None if result.errors else output})
+    elif result.errors:
+        show([f"did not write {output}"], False)
+    else:
+        show([f"wrote {output}", inference.summary(result)], False)
+    finish(result)

@@ -1,0 +1,67 @@
+"""`shapewright requires`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from shapewright.api.results import Result
+from shapewright.cli.options import finish, json_option, on_a_model, print_json
+from shapewright.cli.screen import show, working
+from shapewright.errors import InputError
+from shapewright.report import explanations
+
+
+@click.command("requires")
+@on_a_model
+@click.option(
+    "--near", multiple=True, metavar="NAME=N,...", help="Find valid sizes closest to these."
+)
+@json_option
+def command(result: Result, near: Sequence[str], as_json: bool) -> None:
+    """Show the conditions that the input sizes must meet.
+
+    Each comes with a node that imposes it. An input axis with no name is called after its input,
+    as in image_1.
+
+    \b
+    Examples:
+      shapewright requires unet.onnx
+      shapewright requires unet.onnx --near h=250,w=250
+      shapewright requires frozen.pb --input 'wave=[batch, samples]' --json
+    """
+    start = _sizes(near)
+    with working("simplifying conditions"):
+        requirements = result.requirements
+        # No size is valid in a model that has an error.
+        nearest = result.nearest(start) if start and not result.errors else None
+    if as_json:
+        answer: dict[str, Any] = {
+            "requires": result.requires,
+            "requirements": [explanations.record_json(each) for each in requirements],
+        }
+        if nearest:
+            answer["near"] = {"met": explanations.is_met(start, nearest), **nearest._asdict()}
+        print_json(result, answer)
+    else:
+        lines = list(explanations.requirement_lines(requirements))
+        if not lines and not result.errors:
+            lines = ["no condition on the input sizes was found"]
+        show([*lines, *(explanations.nearest_lines(start, nearest) if nearest else ())], False)
+    finish(result)
+
+
+def _sizes(options: Sequence[str]) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for option in options:
+        for text in option.split(","):
+            match = re.fullmatch(r"\s*(\w+)\s*=\s*([0-9]{1,20})\s*", text)
+            if not match:
+                raise InputError(f"--near {option!r} must look like h=250,w=250")
+            if match[1] in found:
+                raise InputError(f"--near gives {match[1]!r} twice")
+            found[match[1]] = int(match[2])
+    return found

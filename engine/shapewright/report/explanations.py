@@ -1,0 +1,95 @@
+"""Explanations, causes and requirements as text and as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Final
+
+from shapewright.api.explanations import MAX_STEPS, Cause, Explanation
+from shapewright.api.names import node_label
+from shapewright.api.requirements import Nearest, Requirement
+
+MAX_CAUSES: Final = 10
+_MAX_COLUMN: Final = 44
+
+
+def record_json(record: Any) -> dict[str, Any]:
+    """A step, cause or requirement, less its empty fields."""
+    return {key: value for key, value in record._asdict().items() if value}
+
+
+def explanation_json(explanation: Explanation) -> dict[str, Any]:
+    return {
+        "axis": explanation.axis,
+        "size": explanation.size,
+        "steps": [record_json(step) for step in explanation.steps],
+        "causes": [record_json(cause) for cause in explanation.causes],
+    }
+
+
+def explanation_lines(explanation: Explanation) -> Iterator[str]:
+    axis, size, steps, causes = explanation
+    yield "the rank is unknown" if axis is None else f"axis {axis} is {size}"
+    rows = [(f"{s.size} = {s.formula}" if s.formula else s.size, s.message) for s in steps]
+    yield from _columns(rows)
+    if len(steps) == MAX_STEPS:
+        yield f"  (only the last {MAX_STEPS} steps are shown)"
+    for cause in causes:
+        yield f"  lost at {cause}"
+        yield f"    {cause.advice}"
+
+
+def cause_lines(causes: Sequence[Cause], everything: bool) -> Iterator[str]:
+    """Advice that an earlier cause gave is not repeated."""
+    if not causes:
+        yield "every shape is known in terms of the input sizes"
+        return
+    tensors = {name for cause in causes for name in cause.tensors}
+    yield f"{_count(len(tensors), 'tensor')} with unknowns, from {_count(len(causes), 'cause')}"
+    shown, given = causes if everything else causes[:MAX_CAUSES], set()
+    width = len(_count(len(causes[0].tensors), "tensor"))
+    for cause in shown:
+        yield f"  {_count(len(cause.tensors), 'tensor'):{width}}  {cause}"
+        if cause.advice not in given:
+            given.add(cause.advice)
+            yield f"  {'':{width}}    {cause.advice}"
+    if len(causes) > len(shown):
+        yield f"  and {len(causes) - len(shown):,} more; --all lists them"
+
+
+def requirement_lines(requirements: Sequence[Requirement]) -> Iterator[str]:
+    def imposer(requirement: Requirement) -> str:
+        _, node, op, path = requirement
+        return node_label(op, path or (node,)) if node else "assumed"
+
+    rows = [(requirement.condition, imposer(requirement)) for requirement in requirements]
+    return (line.removeprefix("  ") for line in _columns(rows))
+
+
+def nearest_lines(start: Mapping[str, int], nearest: Nearest) -> Iterator[str]:
+    if is_met(start, nearest):
+        yield f"meets the requirements: {_sizes(nearest.above)}"
+    else:
+        yield f"nearest below: {_sizes(nearest.below)}"
+        yield f"nearest above: {_sizes(nearest.above)}"
+
+
+def is_met(start: Mapping[str, int], nearest: Nearest) -> bool:
+    return nearest.above is not None and start.items() <= nearest.above.items()
+
+
+def _sizes(values: Mapping[str, int] | None) -> str:
+    return "none found" if values is None else ",".join(f"{k}={n}" for k, n in values.items())
+
+
+def _columns(rows: Sequence[tuple[str, str]]) -> Iterator[str]:
+    width = max((len(left) for left, _ in rows if len(left) <= _MAX_COLUMN), default=0)
+    for left, right in rows:
+        if len(left) > _MAX_COLUMN:
+            yield f"  {left}"
+            left = ""
+        yield f"  {left:{width}}   {right}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,128 @@
+"""The node behind an error or a requirement, and the sizes of its inputs that an error turns on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, Final, NamedTuple
+
+from shapewright.facts import lattice
+from shapewright.language.trial import Failure
+from shapewright.sizes import Condition, Expr
+from shapewright.solver.outcome import Problem
+from shapewright.solver.scope import Scope
+from shapewright.tracing.places import Site, Spot, Visit
+from shapewright.tracing.probes import Probe, input_parts
+
+MAX_SUSPECTS: Final = 64
+MAX_SIDES: Final = 4
+
+# Far from any size that a rule treats specially, and prime, so that remainders change too.
+_NUDGE: Final = 1009
+
+
+class _Suspect(NamedTuple):
+    spot: Spot
+    value: Any
+    failure: Failure | None
+    """How the node fails when this size is another, if it still does."""
+
+
+def failing_node(main: Site, problem: Problem) -> Visit | None:
+    """A call that fails keeps no link to its body, so that is found by the failure in it."""
+    visit = Visit(main, problem.path[0])
+    for name in problem.path[1:]:
+        bodies = [body for body in main.scope.context.calls.bodies() if _fails(body, name, problem)]
+        if not bodies:
+            return None
+        given = {place.fact for place in visit.inputs() if place}
+        body = max(bodies, key=lambda body: len(given.intersection(body.arguments.values())))
+        visit = Visit(Site(body, visit), name)
+    return visit
+
+
+def _fails(body: Scope, name: str, problem: Problem) -> bool:
+    outcome = body.results.get(name)
+    return bool(outcome and any(p.failure is problem.failure for p in outcome.problems()))
+
+
+def imposing_node(visit: Visit, condition: Condition) -> Visit:
+    """The innermost node that requires what `visit` does.
+
+    Once a condition is learned, a call's latest body no longer shows it; an earlier one does.
+    """
+    while functions := {body.scope.function for body in visit.bodies()}:
+        inner = (
+            Visit(Site(body, visit), node)
+            for body in visit.site.scope.context.calls.bodies()
+            if body.function in functions
+            for other, node in (*body.knowledge.lessons, *body.conditions())
+            if other is condition and node in body.plan.graph.nodes
+        )
+        if (found := next(inner, None)) is None:
+            break
+        visit = found
+    return visit
+
+
+def sides(visit: Visit) -> list[Spot]:
+    """The sizes that a node's failure is about, found by changing each and failing again."""
+    failure = Probe(visit).failure
+    if failure is None:
+        return []
+    suspects = list(_suspects(visit))
+    found = [spot for side in (0, 1) for spot in _one_side(suspects, failure, side)]
+    if not found:
+        said = [part for part in failure.parts if _is_size(part)]
+        moved = [s for s in suspects if not s.failure or _numbers(s.failure) != _numbers(failure)]
+        cures = [s for s in suspects if not s.failure]
+        named = [s for s in moved if s.value in said]
+        found = [s.spot for s in _distinct(named) or cures or [s for s in moved if s.value != 1]]
+    return list(dict.fromkeys(found))[:MAX_SIDES]
+
+
+def _suspects(visit: Visit) -> Iterator[_Suspect]:
+    parts = input_parts(visit).items()
+    sizes = [(key, *pair) for key, pair in parts if key[1].kind != "rank" and _is_size(pair[1])]
+    for key, spot, value in sizes[:MAX_SUSPECTS]:
+        probe = Probe(visit, {key: value + _NUDGE})
+        if probe.failure or probe.outputs is not None:
+            yield _Suspect(spot, value, probe.failure)
+
+
+def _one_side(suspects: list[_Suspect], failure: Failure, side: int) -> list[Spot]:
+    """The size that is one side of the clash, or else those that the side is computed from."""
+    if len(failure.clash) != 2 or not _is_size(own := failure.clash[side]):
+        return []
+    moving = [
+        suspect
+        for suspect in suspects
+        if (other := suspect.failure)
+        and (other.where, len(other.clash)) == (failure.where, 2)
+        and other.clash[side] != own
+        and other.clash[1 - side] == failure.clash[1 - side]
+    ]
+    # A size that must equal a third one fails in another way once it is changed.
+    direct = [s.spot for s in moving or suspects if s.value == own and _differs(s, failure)]
+    return direct[:1] or [s.spot for s in moving if s.value != 1]
+
+
+def _differs(suspect: _Suspect, failure: Failure) -> bool:
+    return suspect.failure is None or suspect.failure.clash != failure.clash
+
+
+def _distinct(suspects: list[_Suspect]) -> list[_Suspect]:
+    """One of each value, and one that cures the failure if there is such."""
+    chosen: dict[Any, _Suspect] = {}
+    for suspect in sorted(suspects, key=lambda suspect: suspect.failure is not None):
+        chosen.setdefault(suspect.value, suspect)
+    return [suspect for suspect in suspects if chosen[suspect.value] is suspect]
+
+
+def _numbers(failure: Failure) -> Any:
+    """The message less its whole shapes, which change with every axis."""
+    scalars = [part for part in failure.parts if type(part) is str or _is_size(part)]
+    return scalars if any(map(_is_size, scalars)) else lattice.map_leaves(failure.parts, str)
+
+
+def _is_size(x: Any) -> bool:
+    return type(x) is int or isinstance(x, Expr)
