@@ -16,7 +16,8 @@ from shapewright.verify import judging, shrinking, signatures, spelling
 from shapewright.verify.blurring import blurred
 from shapewright.verify.cases import Case, Ran, Refused
 from shapewright.verify.definitions import Definition
-from shapewright.verify.drawing import Drawer, definition_of
+from shapewright.verify.drawing import Drawer
+from shapewright.verify.implied import definition_of
 from shapewright.verify.judging import Flaw
 from shapewright.verify.mutation import Mutator
 from shapewright.verify.oracles import Oracle
@@ -175,6 +176,8 @@ class _Campaign:
     def reason(self) -> str:
         if self._losses["absent"]:
             return "it has no CPU kernel"
+        if self._losses["hang"]:
+            return "the kernel hangs when it runs alone"
         if self._complaints:
             _, refusal = self._refusals[self._complaints.most_common(1)[0][0]]
             return f"the kernel refuses every case, mostly with: {_line(refusal.message)}"

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
+
+USUAL_DTYPES: Final = ("float32", "int32", "int64")
 
 
 class Parameter(NamedTuple):

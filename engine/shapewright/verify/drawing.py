@@ -9,18 +9,16 @@ from typing import Any, Final
 
 from shapewright import sizes
 from shapewright.facts import ANY_LIST, UNKNOWN, Fact, Open, Record, lattice
-from shapewright.facts.dtypes import DTYPES
 from shapewright.language import examples, signature
 from shapewright.language import syntax as s
 from shapewright.language.trial import MISUSES, Failure
 from shapewright.verify import data
 from shapewright.verify.cases import Case
-from shapewright.verify.definitions import Attribute, Definition, Parameter
+from shapewright.verify.definitions import USUAL_DTYPES, Attribute, Definition, Parameter
 from shapewright.verify.subject import Subject
 
 SIZES: Final = (0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7)
 RANKS: Final = (0, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5)
-_USUAL: Final = ("float32", "int32", "int64")
 
 
 class Drawer:
@@ -69,7 +67,7 @@ class Drawer:
         return ports[index] if index < len(ports) else None
 
     def dtype(self, allowed: Sequence[str]) -> str:
-        usual = [dtype for dtype in allowed if dtype in _USUAL]
+        usual = [dtype for dtype in allowed if dtype in USUAL_DTYPES]
         return self.random.choice(usual if usual and self.random.random() < 0.8 else allowed)
 
     def size(self) -> int:
@@ -137,7 +135,7 @@ class Drawer:
             case "shape":
                 return tuple(UNKNOWN if random.random() < 0.1 else n for n in self.shape())
             case "tensor":
-                return self.tensor(random.choice(_USUAL), random.choice(((1,), self.shape())))
+                return self.tensor(random.choice(USUAL_DTYPES), random.choice(((1,), self.shape())))
         return None
 
     def _skeleton(self, definition: Definition, stated: dict[str, Any]) -> Case:
@@ -222,14 +220,14 @@ class Drawer:
         facts = [examples.sample(unit, port, rule.dialect) for port in example.inputs]
         facts = [fact and lattice.substitute(fact, number) for fact in facts]
         ports: Any = definition.inputs
-        dealt = signature.deal(ports, [stated.get(p.counter) for p in ports], facts)
+        dealt = signature.deal(ports, [_stated_count(definition, p, stated) for p in ports], facts)
         dtypes: dict[str, str] = {}
         groups = []
         for parameter, given in zip(definition.inputs, dealt, strict=True):
             allowed, group = definition.types[parameter.type], []
             for fact in filter(None, given if parameter.arity == "..." else [given]):
                 wanted = stated.get(parameter.type, fact.dtype)
-                dtype = wanted if wanted in allowed else self.dtype(allowed or _USUAL)
+                dtype = wanted if wanted in allowed else self.dtype(allowed or USUAL_DTYPES)
                 dtype = dtype if parameter.mixed else dtypes.setdefault(parameter.type, dtype)
                 group.append(self._completed(fact, dtype))
             groups.append(tuple(group))
@@ -246,6 +244,15 @@ class Drawer:
         return data.holding(dtype, shape, [1 if x is UNKNOWN else x for x in fact.value])
 
 
+def _stated_count(definition: Definition, parameter: Parameter, stated: dict[str, Any]) -> Any:
+    """How many members the attributes of an example give a variadic input, if they say."""
+    if parameter.mixed and parameter.type in stated:
+        return len(stated[parameter.type])
+    counter = definition.attributes.get(parameter.counter)
+    several = sum(p.arity == "..." for p in definition.inputs) > 1
+    return stated.get(parameter.counter, counter.default if counter and several else None)
+
+
 def _least(choice: Any) -> int | None:
     match choice:
         case s.Kind(least=s.Literal(int(value))):
@@ -253,42 +260,3 @@ def _least(choice: Any) -> int | None:
         case s.Kind(least=s.Unary("-", s.Literal(int(value)))):
             return -value
     return None
-
-
-def definition_of(rule: s.Rule, op: str) -> Definition:
-    """The definition that a rule's own signature implies, for a kernel that has none."""
-    attributes = {each.name: _attribute_of(each) for each in rule.attributes}
-    types: dict[str, tuple[str, ...]] = {}
-    inputs = []
-    for port in rule.inputs:
-        name = port.dtype.name if isinstance(port.dtype, s.Name) else f"type of {port.name}"
-        unnamed = ("int64",) if port.value else ("float32",) if not port.dtype else _USUAL
-        stated = attributes[name].allowed if name in attributes else ()
-        types.setdefault(name, (name,) if name in DTYPES else stated or unnamed)
-        inputs.append(Parameter(port.name, name, port.arity))
-    outputs = tuple(Parameter(port.name, "", port.arity) for port in rule.outputs)
-    return Definition(op, None, tuple(inputs), outputs, attributes, types)
-
-
-def _attribute_of(attribute: s.Attribute) -> Attribute:
-    """Always required, so that the function needs no defaults of its own."""
-    shown: Any = attribute.choices or (attribute.default,)
-    is_list = isinstance(shown[0], s.ListKind | s.ListOf)
-    shown = (shown[0][0] if is_list else shown) or (None,)
-    kind = "int"
-    match shown[0]:
-        case s.Literal(value):
-            kind = {str: "string", int: "int", float: "float"}[type(value)]
-        case s.Name("true" | "false"):
-            kind = "bool"
-        case s.Kind(name) if name in signature.KINDS and len(shown) == 1:
-            kind = name
-        case s.Kind(name) | s.Name(name) if name in DTYPES:
-            kind = "type"
-    allowed: tuple[Any, ...] = tuple(
-        c.name for c in shown if isinstance(c, s.Kind) and c.name in DTYPES
-    )
-    allowed = (allowed or _USUAL) if kind == "type" else ()
-    if isinstance(shown[0], s.Literal) and attribute.choices:
-        allowed = tuple(c.value for c in shown if isinstance(c, s.Literal))
-    return Attribute(attribute.name, kind, is_list, required=True, allowed=allowed)

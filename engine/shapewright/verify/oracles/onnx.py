@@ -127,7 +127,8 @@ def _by_reference(model: Any, feeds: dict[str, Any], complaint: str) -> Verdict:
     try:
         evaluator = ReferenceEvaluator(model)
     except NotImplementedError:
-        if "NOT_IMPLEMENTED" in complaint and model.graph.node[0].op_type in complaint:
+        lacking = "NOT_IMPLEMENTED" in complaint or "not a registered" in complaint
+        if lacking and model.graph.node[0].op_type in complaint:
             return Refused("it has no CPU kernel", "absent")
         return Refused(_WRAPPING.sub("", complaint))
     with warnings.catch_warnings(action="ignore"):
