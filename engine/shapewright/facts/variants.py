@@ -18,7 +18,7 @@ OPERATIONS: Final = ("decode", "zeros_like", "ones_like", "add", *COPIES)
 
 
 class Kind(NamedTuple):
-    """Without a function, payloads merge and relax field by field, and have their tensor's shape."""
+    """By default, payloads merge and relax field by field, and have their tensor's shape."""
 
     merge: Callable[[Record, Record], Any] | None = None
     relax: Callable[[Record, Record], Any] | None = None
@@ -85,7 +85,7 @@ def find(name: str, operation: str, device: str = HOST) -> Callable[..., Any]:
 
 
 def operate(operation: str, *payloads: Any, device: str = HOST) -> Any:
-    """The result of an operation on payloads, which is unknown unless they are of one known type."""
+    """What an operation makes of payloads, which is unknown unless they are of one known type."""
     names = set(map(type_name, payloads))
     name = names.pop()
     return UNKNOWN if names or name is None else find(name, operation, device)(*payloads)

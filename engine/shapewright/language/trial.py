@@ -9,7 +9,7 @@ from typing import Any, Final, NamedTuple, Protocol
 from shapewright import sizes
 from shapewright.facts import DEAD, UNKNOWN, Cell, Fact, elements, lattice
 from shapewright.facts.elements import Maybe
-from shapewright.facts.origins import Placeholder, is_data
+from shapewright.facts.origins import Placeholder, is_data, is_named
 from shapewright.facts.text import NameOf, plain_name, show
 from shapewright.graph import FunctionRef
 from shapewright.sizes import MAX_AXIS, Condition, Expr, Size, Symbol
@@ -190,14 +190,14 @@ class Trial:
             raise failures[0]
         for attempt, _ in alive:
             self.effects += attempt.effects
-        for failure in failures:
-            self.effects += failure.as_warnings()
+        warnings = [warning for failure in failures for warning in failure.as_warnings()]
+        self.effects += warnings
         first = alive[0][0].conditions
         shared = [c for c in first if all(c in attempt.conditions for attempt, _ in alive)]
         self.conditions += shared
         own = [[c for c in attempt.conditions if c not in shared] for attempt, _ in alive]
         if len(alive) == 1:
-            self.admit(alive[0][1])
+            self.admit(worth_learning(alive[0][1]) if warnings else alive[0][1])
         elif tests[0] is UNKNOWN:
             self.admit(elements.any_of(map(elements.all_of, own)))
         else:
@@ -230,6 +230,14 @@ class Trial:
             return unknowns[x, y]
 
         return lattice.combine(a, b, differ)
+
+
+def worth_learning(test: Maybe) -> Maybe:
+    """The test that avoids a failing branch, if the user would be told of it as a requirement.
+
+    Learning any other would decide the branch, and its warning would go without a trace.
+    """
+    return test if isinstance(test, Condition) and all(map(is_named, test.symbols)) else UNKNOWN
 
 
 def _is_truth(x: Any) -> bool:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, Final
 
-from shapewright.facts import DEAD, UNKNOWN, Cell, Cells, Fact, lattice
+from shapewright.facts import DEAD, UNKNOWN, Cell, Cells, Fact, Record, lattice
 from shapewright.facts.origins import Origin, is_named
 from shapewright.language.trial import Write
 from shapewright.sizes import Symbol
+
+# Without a limit, a list that is read, pushed into another and written back would never settle.
+MAX_NESTING: Final = 4
 
 
 class CellStore:
@@ -22,10 +25,8 @@ class CellStore:
 
     def write(self, cell: Cell, held: Any) -> bool:
         """Whether the write changed anything."""
-        if cell.lasting:
-            held = lattice.forget(_without_values(held), lambda _symbol: True)
-        else:
-            held = lattice.forget(held, _is_fleeting)
+        lost = (lambda _symbol: True) if cell.lasting else _is_fleeting
+        held = lattice.forget(_trimmed(held, cell.lasting, MAX_NESTING), lost)
         old = self.written.get(cell.key, DEAD)
         new = self.written[cell.key] = lattice.relax(old, held)
         return bool(new != old)
@@ -34,16 +35,31 @@ class CellStore:
         return all(self.read(cell) == held for cell, held in reads)
 
 
+def dereferenced(fact: Fact, source: str) -> Fact:
+    """A reference as one consumer sees it: a write may have resized it since another looked."""
+
+    def is_own(symbol: Symbol) -> bool:
+        return type(symbol.name) is Origin and symbol.name.node == source
+
+    return fact._replace(shape=lattice.forget(fact.shape, is_own), value=None)
+
+
 def _is_fleeting(symbol: Symbol) -> bool:
     """Whether the symbol can have several values in one run."""
     name = symbol.name
     return bool(name.function or name.varies) if type(name) is Origin else not is_named(symbol)
 
 
-def _without_values(held: Any) -> Any:
+def _trimmed(held: Any, drop_values: bool, depth: int) -> Any:
+    """What is written, less the contents that lie deeper than `depth`."""
     if type(held) is tuple:
-        return tuple(map(_without_values, held))
-    return held._replace(value=None) if type(held) is Fact and held is not DEAD else held
+        return tuple([_trimmed(item, drop_values, depth) for item in held])
+    if type(held) is Record:
+        return Record({name: _trimmed(field, drop_values, depth) for name, field in held.items()})
+    if type(held) is not Fact or held is DEAD:
+        return held
+    contents = _trimmed(held.contents, drop_values, depth - 1) if depth else UNKNOWN
+    return Fact(held.dtype, held.shape, None if drop_values else held.value, contents)
 
 
 def escapes(inputs: Iterable[Fact | None], declared_too: bool) -> list[Write]:

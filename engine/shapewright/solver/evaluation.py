@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
 
-from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Cell, Fact, lattice
+from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Cell, Cells, Fact, lattice
 from shapewright.graph import CONSTANT, INPUT, Node, Ref
 from shapewright.language.trial import Failure
 from shapewright.sizes import Condition
 from shapewright.solver import guards
+from shapewright.solver.cells import dereferenced
 from shapewright.solver.frames import FrameRun
 from shapewright.solver.learning import Knowledge
 from shapewright.solver.naming import Naming, has_unknowns
@@ -52,6 +53,7 @@ class Evaluator:
         self.births: set[str] = set()
         """The nodes whose outputs depend directly on what is learned."""
         self.reads: dict[Cell, Any] = {}
+        self.loop_passes = 0
 
     def tensor(self, ref: Ref) -> Fact:
         source = self.results[ref[0]]
@@ -103,6 +105,8 @@ class Evaluator:
                 return None, guard
             if not source.plain:
                 guard |= self._guard_of(ref)
+                if fact and type(fact.contents) is Cells:
+                    fact = dereferenced(fact, ref[0])
             facts.append(fact)
         for name in node.controls:
             if results[name].dead:

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 TRIP_PORT = -1
 """The port in the origin of a symbol that changes from trip to trip, or is what one ended as."""
 
+MAX_PASSES = 1_000
+"""Passes multiply with nesting. After so many in one outer loop, an inner one keeps only dtypes."""
+
 
 class FrameRun:
     """Leaves the outcomes of the loop's nodes in the evaluator, and gives a summary of them."""
@@ -36,6 +39,10 @@ class FrameRun:
 
     def run(self) -> Outcome:
         entry = tuple([self._entry(name) for name in self.frame.back_edges])
+        if not self.nested:
+            self.evaluator.loop_passes = 0
+        elif self.evaluator.loop_passes > MAX_PASSES:
+            entry = tuple([fact if fact is DEAD else Fact(fact.dtype) for fact in entry])
         loop = LoopSolver(self._trip, self._fresh, self._varies).solve(entry)
         first: dict[str, Outcome] = loop.first.detail
         failed = any(outcome.failed() for outcome in first.values())
@@ -78,6 +85,7 @@ class FrameRun:
             self.results[step.name] = self.evaluator.evaluate(step, True, heads.get(step.name))
 
     def _trip(self, state: tuple[Fact, ...]) -> Trip:
+        self.evaluator.loop_passes += 1
         self._pass(state, self.frame.steps)
         names = [*self.frame.nodes, *[step.name for step in self.frame.steps]]
         following = tuple([self._fed_back(backs) for backs in self.frame.back_edges.values()])

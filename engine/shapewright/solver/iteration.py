@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from shapewright.facts import DEAD, UNKNOWN, elements
+from shapewright.facts import DEAD, elements
 from shapewright.facts.elements import Maybe
 from shapewright.facts.origins import Placeholder
-from shapewright.language.trial import Attempt, Trial, Unreached
+from shapewright.language.trial import Attempt, Trial, Unreached, worth_learning
 from shapewright.sizes import Symbol
 from shapewright.solver.loops import LoopSolver, Trip
 
@@ -43,6 +43,6 @@ def iterate(
         raise Unreached
     if body.failure:
         trial.effects += body.failure.as_warnings()
-        trial.admit(UNKNOWN if condition is UNKNOWN else elements.negate(condition))
+        trial.admit(worth_learning(elements.negate(condition)))
     trial.effects += loop.any_test.detail[0].effects + loop.any_body.detail[1].effects
     return loop.last
