@@ -220,19 +220,34 @@ class Drawer:
         facts = [examples.sample(unit, port, rule.dialect) for port in example.inputs]
         facts = [fact and lattice.substitute(fact, number) for fact in facts]
         ports: Any = definition.inputs
-        dealt = signature.deal(ports, [_stated_count(definition, p, stated) for p in ports], facts)
+        dealt = signature.deal(
+            ports, [self._stated_count(definition, i, stated) for i in range(len(ports))], facts
+        )
         dtypes: dict[str, str] = {}
         groups = []
         for parameter, given in zip(definition.inputs, dealt, strict=True):
             allowed, group = definition.types[parameter.type], []
             for fact in filter(None, given if parameter.arity == "..." else [given]):
                 wanted = stated.get(parameter.type, fact.dtype)
+                wanted = wanted[len(group)] if type(wanted) is tuple else wanted
                 dtype = wanted if wanted in allowed else self.dtype(allowed or USUAL_DTYPES)
                 dtype = dtype if parameter.mixed else dtypes.setdefault(parameter.type, dtype)
                 group.append(self._completed(fact, dtype))
             groups.append(tuple(group))
         outputs = case.outputs and (len(example.outputs) or case.outputs)
         return case._replace(groups=tuple(groups), outputs=outputs)
+
+    def _stated_count(self, definition: Definition, index: int, stated: dict[str, Any]) -> Any:
+        """How many members the attributes of an example give a variadic input, if they say."""
+        parameter, port = definition.inputs[index], self.port(index)
+        match port and port.number:
+            case s.Call("len", (s.Name(name),)) if name in stated:
+                return len(stated[name])
+        if parameter.mixed and parameter.type in stated:
+            return len(stated[parameter.type])
+        counter = definition.attributes.get(parameter.counter)
+        several = sum(p.arity == "..." for p in definition.inputs) > 1
+        return stated.get(parameter.counter, counter.default if counter and several else None)
 
     def _completed(self, fact: Any, dtype: str) -> Fact:
         shape = fact.shape
@@ -242,15 +257,6 @@ class Drawer:
         if type(fact.value) is not tuple:
             return self.tensor(dtype, shape)
         return data.holding(dtype, shape, [1 if x is UNKNOWN else x for x in fact.value])
-
-
-def _stated_count(definition: Definition, parameter: Parameter, stated: dict[str, Any]) -> Any:
-    """How many members the attributes of an example give a variadic input, if they say."""
-    if parameter.mixed and parameter.type in stated:
-        return len(stated[parameter.type])
-    counter = definition.attributes.get(parameter.counter)
-    several = sum(p.arity == "..." for p in definition.inputs) > 1
-    return stated.get(parameter.counter, counter.default if counter and several else None)
 
 
 def _least(choice: Any) -> int | None:
