@@ -226,7 +226,8 @@ class Drawer:
         dtypes: dict[str, str] = {}
         groups = []
         for parameter, given in zip(definition.inputs, dealt, strict=True):
-            allowed, group = definition.types[parameter.type], []
+            allowed = definition.types[parameter.type]
+            group: list[Fact] = []
             for fact in filter(None, given if parameter.arity == "..." else [given]):
                 wanted = stated.get(parameter.type, fact.dtype)
                 wanted = wanted[len(group)] if type(wanted) is tuple else wanted
