@@ -11,7 +11,7 @@ from lark import Token, Tree
 from shapewright.errors import RuleError
 from shapewright.language import syntax as s
 from shapewright.language.parse import parse_tree
-from shapewright.language.source import Fault, Source
+from shapewright.language.source import Fault, FaultError, Source
 
 _MAX_DIGITS: Final = 80
 
@@ -64,7 +64,7 @@ class _Builder:
         self.domain = ""
 
     def fail(self, at: s.At, message: str) -> NoReturn:
-        raise RuleError(str(Fault(self.source, at, message)))
+        raise FaultError(Fault(self.source, at, message))
 
     def build(self, tree: Tree[Token] | Token | None) -> Any:
         if not isinstance(tree, Tree):

@@ -32,6 +32,14 @@ def check(unit: Unit) -> list[Fault]:
     return sorted(checker.faults, key=lambda fault: fault.at)
 
 
+def check_sample(unit: Unit, node: s.Port | s.Expression) -> list[Fault]:
+    """The faults of a tensor or a value that is spelt as in an example."""
+    checker = _Checker(unit)
+    checker.guessing = True
+    checker.visit(node, set(), {})
+    return checker.faults
+
+
 class _Checker:
     """`names` are the variables in sight, and `local` the arity of each local definition."""
 

@@ -13,9 +13,8 @@ from shapewright.graph import FunctionRef
 from shapewright.language import operators as ops
 from shapewright.language import syntax as s
 from shapewright.language.compile import LINKER, CompiledRule, Outputs
-from shapewright.language.expressions import Compiler
 from shapewright.language.ruleset import Entry
-from shapewright.language.scope import CONSTANTS, Scope
+from shapewright.language.scope import CONSTANTS
 from shapewright.language.source import Fault
 from shapewright.language.trial import LATEST, MISUSES, VALUE_LIMIT, Failure, Trial, Unreached
 from shapewright.language.units import Unit
@@ -55,15 +54,10 @@ def run_alone(
 
 def evaluate(unit: Unit, node: s.Expression) -> Any:
     """The value of an expression in which every free name is a size of at least 1."""
-    scope = Scope()
-    names = {n.name for n in s.walk((node,)) if isinstance(n, s.Name)} - CONSTANTS.keys()
-    slots = {scope.bind(name): sizes.symbol(name, 1) for name in sorted(names)}
-    code = Compiler(unit, LINKER).expression(node, scope)
-    frame = scope.blank_frame()
-    frame[0] = Trial(NoGraph(), VALUE_LIMIT, depth=-1)
-    for slot, size in slots.items():
-        frame[slot] = size
-    return code(frame)
+    names = sorted({n.name for n in s.walk((node,)) if isinstance(n, s.Name)} - CONSTANTS.keys())
+    trial = Trial(NoGraph(), VALUE_LIMIT, depth=-1)
+    function = LINKER.compile(unit, s.Definition("", tuple(names), node, (1, 1)))
+    return function(trial, *[sizes.symbol(name, 1) for name in names])
 
 
 def sample(unit: Unit, port: s.Port, dialect: str) -> Fact | None:

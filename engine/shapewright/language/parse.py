@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterator
 from importlib import resources
 from typing import Final, NoReturn
@@ -10,11 +11,11 @@ from typing import Final, NoReturn
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 from lark.lark import PostLex
 
-from shapewright.errors import RuleError
-from shapewright.language.source import Fault, Source
+from shapewright.language.source import Fault, FaultError, Source
 
 MAX_NESTING: Final = 100
 
+_PLAIN_NAME: Final = re.compile(r"[^\W\d]\w*")
 _CLOSERS: Final = {"(": ")", "[": "]", "{": "}"}
 _INFIX: Final = frozenset(
     "-> => = == != < <= > >= + * / // % ** ?? | , and or in is then else with while "  # noqa: SIM905
@@ -77,7 +78,7 @@ class _LineBreaks(PostLex):
 
 
 @functools.cache
-def _parser() -> Lark:
+def _parser(verbatim: bool = False) -> Lark:
     grammar = resources.files("shapewright.grammar").joinpath("shp.lark").read_text("utf-8")
     return Lark(
         grammar,
@@ -85,15 +86,32 @@ def _parser() -> Lark:
         lexer="basic",
         postlex=_LineBreaks(),
         start=["module", "expr", "sample"],
-        propagate_positions=True,
+        propagate_positions=not verbatim,
+        keep_all_tokens=verbatim,
+        maybe_placeholders=not verbatim,
     )
 
 
-def parse_tree(source: Source, start: str = "module") -> Tree[Token]:
+@functools.cache
+def keywords() -> frozenset[str]:
+    spellings = [terminal.pattern.value for terminal in _parser().terminals]
+    return frozenset(filter(str.isidentifier, spellings))
+
+
+def written(name: str) -> str:
+    """A name as a file spells it: in backticks only if it needs them."""
+    return name if _PLAIN_NAME.fullmatch(name) and name not in keywords() else f"`{name}`"
+
+
+def parse_tree(source: Source, start: str = "module", verbatim: bool = False) -> Tree[Token]:
+    """A `verbatim` tree keeps its keywords and punctuation, and only its tokens have positions."""
     text = source.text + "\n" if start == "module" else source.text
     try:
-        tree = _parser().parse(text, start=start)
+        tree = _parser(verbatim).parse(text, start=start)
     except UnexpectedInput as error:
+        if verbatim:
+            # Known mistakes are recognized by the states of the plain parser.
+            parse_tree(source, start)
         _explain(source, error, start)
     _check_nesting(source, tree)
     return tree
@@ -105,7 +123,7 @@ def _check_nesting(source: Source, tree: Tree[Token]) -> None:
         level = [child for node in level for child in node.children if isinstance(child, Tree)]
     if level:
         at = next(((n.meta.line, n.meta.column) for n in level if not n.meta.empty), (1, 1))
-        raise RuleError(str(Fault(source, at, f"nested more than {MAX_NESTING} deep")))
+        raise FaultError(Fault(source, at, f"nested more than {MAX_NESTING} deep"))
 
 
 def _explain(source: Source, error: UnexpectedInput, start: str) -> NoReturn:
@@ -119,7 +137,7 @@ def _explain(source: Source, error: UnexpectedInput, start: str) -> NoReturn:
     else:
         message = f"unexpected character {getattr(error, 'char', '')!r}"
     at = (max(error.line, 1), max(error.column, 1))
-    raise RuleError(str(Fault(source, at, message))) from None
+    raise FaultError(Fault(source, at, message)) from None
 
 
 def _known_mistake(error: UnexpectedToken) -> str | None:

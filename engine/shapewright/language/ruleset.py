@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import functools
-import re
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Final
+from typing import Final, TypeAlias
 
 from pyrsistent import PMap, pmap
 
 from shapewright.errors import InputError, RuleError, suggestion
 from shapewright.language import syntax as s
 from shapewright.language.compile import CompiledRule
+from shapewright.language.outline import Excerpt
 from shapewright.language.source import Fault, Source, refuse
-from shapewright.language.units import LIBRARY, Unit, link, shipped
+from shapewright.language.units import LIBRARY, ShippedUnit, Unit, link, shipped
 
 DIALECTS: Final = ("tf", "onnx")
 
-_HEADER: Final = re.compile(r'^(?:domain "(.*)"|op ([^(]+)\()', re.MULTILINE)
+Place: TypeAlias = tuple[ShippedUnit, Excerpt]
 
 
 class Entry:
@@ -39,13 +40,13 @@ class Entry:
 class RuleSet:
     """The rules of one dialect. It is immutable, and threads can share it.
 
-    A file of the shipped library is parsed only when one of its ops is first asked for.
+    A rule of the shipped library is parsed only when one of its ops is first asked for.
     """
 
     def __init__(
         self,
         dialect: str,
-        library: Mapping[str, tuple[str, ...]],
+        library: Mapping[str, list[Place]],
         added: PMap[str, tuple[Entry, ...]] | None = None,
     ) -> None:
         self.dialect = dialect
@@ -66,8 +67,7 @@ class RuleSet:
         """All the rules for an op, oldest first."""
         if op in self._added:
             return self._added[op]
-        entries = [e for name in self._library.get(op, ()) for e in _shipped_entries(name)[op]]
-        return _oldest_first(entries)
+        return _oldest_first([_shipped_entry(*place) for place in self._library.get(op, ())])
 
     def find(self, op: str, version: int | None = None) -> Entry | None:
         """The rule for an op at this opset or producer version; by default the latest."""
@@ -107,18 +107,26 @@ def load_rules(dialect: str, *paths: str | PathLike[str]) -> RuleSet:
     return rules.with_units(read_units(paths)) if paths else rules
 
 
-def read_units(paths: Iterable[str | PathLike[str]]) -> list[Unit]:
-    """The files named, and all the `.shp` files below the folders named."""
-    units, errors = [], []
+def rule_files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
+    """The files named, and all the `.shp` files below the folders named, each once."""
+    found: dict[str, Path] = {}
     for path in map(Path, paths):
-        files = sorted(path.rglob("*.shp")) if path.is_dir() else [path]
+        files = sorted(path.rglob("*.shp")) if os.path.isdir(path) else [path]  # noqa: PTH112
         if not files:
-            errors.append(f"{path}: there is no .shp file in this folder")
+            raise RuleError(f"{path}: there is no .shp file in this folder")
         for file in files:
-            try:
-                units.append(link(Source.read(file)))
-            except RuleError as error:
-                errors.append(str(error))
+            found.setdefault(os.path.realpath(file), file)
+    return list(found.values())
+
+
+def read_units(paths: Iterable[str | PathLike[str]]) -> list[Unit]:
+    """The parsed `rule_files`. One error shows the faults of them all."""
+    units, errors = [], []
+    for file in rule_files(paths):
+        try:
+            units.append(link(Source.read(file)))
+        except RuleError as error:
+            errors.append(str(error))
     if errors:
         raise RuleError("\n".join(errors))
     return units
@@ -138,7 +146,7 @@ def _with_imports(units: Iterable[Unit]) -> list[Unit]:
 
     def visit(unit: Unit) -> None:
         for other in unit.imports:
-            if other.source.folder and not other.source.folder.is_relative_to(LIBRARY):
+            if not other.is_shipped:
                 visit(other)
         folder = unit.source.folder
         found.setdefault((folder and folder.resolve(), unit.source.text), unit)
@@ -158,26 +166,16 @@ def _conflicts(op: str, entry: Entry, existing: Iterable[Entry]) -> list[Fault]:
 
 
 @functools.cache
-def _library_index(dialect: str) -> Mapping[str, tuple[str, ...]]:
-    """The files of the library that hold each op, found from the headers alone."""
-    index: dict[str, tuple[str, ...]] = {}
+def _library_index(dialect: str) -> Mapping[str, list[Place]]:
+    """Where the library has the rules for each op."""
+    index: dict[str, list[Place]] = {}
     for path in sorted((LIBRARY / dialect).glob("*.shp")):
-        name, prefix = f"{dialect}/{path.name}", ""
-        for domain, ops in _HEADER.findall(path.read_text("utf-8")):
-            if not ops:
-                prefix = domain and f"{domain}."
-            for op in ops.replace("|", " ").split():
-                if name not in (files := index.get(prefix + op, ())):
-                    index[prefix + op] = (*files, name)
+        unit = shipped(f"{dialect}/{path.name}")
+        for op, excerpt in unit.outline.rules:
+            index.setdefault(op, []).append((unit, excerpt))
     return index
 
 
 @functools.cache
-def _shipped_entries(name: str) -> Mapping[str, list[Entry]]:
-    unit = shipped(name)
-    entries: dict[str, list[Entry]] = {}
-    for rule in unit.module.rules:
-        entry = Entry(unit, rule)
-        for op in rule.ops:
-            entries.setdefault(op, []).append(entry)
-    return entries
+def _shipped_entry(unit: ShippedUnit, excerpt: Excerpt) -> Entry:
+    return Entry(unit, unit.rule(excerpt))

@@ -43,7 +43,14 @@ class Fault(NamedTuple):
         return f"{shown}\n{self.related}" if self.related else shown
 
 
+class FaultError(RuleError):
+    """A RuleError whose arguments are the faults that it shows."""
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.args))
+
+
 def refuse(faults: Iterable[Fault]) -> None:
     """Raises one error that shows all the faults, if there are any."""
-    if text := "\n".join(map(str, faults)):
-        raise RuleError(text)
+    if found := tuple(faults):
+        raise FaultError(*found)

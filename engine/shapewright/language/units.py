@@ -3,31 +3,72 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
 from typing import Final
 
 from shapewright.language import cache
 from shapewright.language import syntax as s
+from shapewright.language.outline import Excerpt, outline
 from shapewright.language.source import Fault, Source, refuse
 
-LIBRARY: Final = Path(str(resources.files("shapewright.rules")))
+LIBRARY: Final = cache.package_folder("shapewright.rules")
 PRELUDE: Final = "prelude.shp"
 
 
 class Unit:
     """A name in a file means its own definition, else an imported one, else the prelude's."""
 
-    def __init__(self, source: Source, module: s.Module, imports: Sequence[Unit]) -> None:
-        self.source, self.module, self.imports = source, module, imports
-        self.definitions = {definition.name: definition for definition in module.definitions}
+    def __init__(self, source: Source, imports: Sequence[Unit]) -> None:
+        self.source, self.imports = source, imports
+
+    @functools.cached_property
+    def module(self) -> s.Module:
+        return cache.parsed(self.source)
+
+    @functools.cached_property
+    def definitions(self) -> dict[str, s.Definition]:
+        return {definition.name: definition for definition in self.module.definitions}
+
+    @property
+    def is_shipped(self) -> bool:
+        folder = self.source.folder
+        return folder is not None and folder.resolve().is_relative_to(LIBRARY.resolve())
 
     def find(self, name: str) -> tuple[Unit, s.Definition] | None:
         for unit in (self, *self.imports):
-            if name in unit.definitions:
-                return unit, unit.definitions[name]
+            if definition := unit._own(name):
+                return unit, definition
         return None
+
+    def _own(self, name: str) -> s.Definition | None:
+        return self.definitions.get(name)
+
+
+class ShippedUnit(Unit):
+    """Parses a declaration when it is first needed, and the whole file only for `module`."""
+
+    def __init__(self, name: str) -> None:
+        source = Source.read(LIBRARY / name, name)
+        self.outline = outline(source.text)
+        imported = [*self.outline.imports, PRELUDE] if name != PRELUDE else []
+        super().__init__(source, [shipped(other) for other in imported])
+        self._parsed: dict[Excerpt, s.Module] = {}
+
+    def rule(self, excerpt: Excerpt) -> s.Rule:
+        return self._alone(excerpt).rules[0]  # type: ignore[no-any-return]
+
+    def _own(self, name: str) -> s.Definition | None:
+        excerpt = self.outline.definitions.get(name)
+        return self._alone(excerpt).definitions[0] if excerpt else None
+
+    def _alone(self, excerpt: Excerpt) -> s.Module:
+        if excerpt not in self._parsed:
+            source = self.source._replace(text=excerpt.alone(self.source.text))
+            # Of two threads that parse at once, both get the module that was stored first.
+            self._parsed.setdefault(excerpt, cache.parsed(source))
+        return self._parsed[excerpt]
 
 
 def link(source: Source, importers: tuple[Path, ...] = ()) -> Unit:
@@ -36,18 +77,21 @@ def link(source: Source, importers: tuple[Path, ...] = ()) -> Unit:
     imports = [_imported(source, item, importers) for item in module.imports]
     if (source.name, source.folder) != (PRELUDE, LIBRARY):
         imports.append(shipped(PRELUDE))
-    return Unit(source, module, imports)
+    unit = Unit(source, imports)
+    unit.module = module
+    return unit
 
 
 @functools.cache
-def shipped(name: str) -> Unit:
+def shipped(name: str) -> ShippedUnit:
     """A file of the library, by its path there."""
-    return link(Source.read(LIBRARY / name, name))
+    return ShippedUnit(name)
 
 
 def _imported(source: Source, item: s.Import, importers: tuple[Path, ...]) -> Unit:
     folders = [folder for folder in (source.folder, LIBRARY) if folder]
-    found = [path.resolve() for f in folders if (path := f / item.path).is_file()]
+    # Unlike `Path.is_file`, this takes a name that is too long for a missing file.
+    found = [path.resolve() for f in folders if os.path.isfile(path := f / item.path)]  # noqa: PTH113
     if not found:
         refuse([Fault(source, item.at, f"there is no file {item.path!r} to import")])
     path = found[0]
