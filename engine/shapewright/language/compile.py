@@ -12,23 +12,27 @@ from shapewright.language import signature, statements
 from shapewright.language import syntax as s
 from shapewright.language.expressions import Compiler
 from shapewright.language.operators import as_list, as_tensor
-from shapewright.language.scope import Code, Scope
+from shapewright.language.program import Function, Value, listed
+from shapewright.language.scope import Scope
 from shapewright.language.trial import Failure, Trial, Unreached
 from shapewright.language.units import Unit
 
 
 class Linker:
-    """Compiles each top-level definition once. A subclass can watch which arms run."""
+    """Compiles each top-level definition once. A subclass can watch which arms run.
 
-    def __init__(self) -> None:
-        self._functions: WeakKeyDictionary[Unit, dict[str, Callable[..., Any]]]
-        self._functions = WeakKeyDictionary()
+    With `reports_checks`, the trial is asked to admit even what plainly holds.
+    """
 
-    def arm(self, unit: Unit, node: s.Expression, code: Code) -> Code:
-        """The code to run for one arm of an `if` or `match`."""
-        return code
+    def __init__(self, reports_checks: bool = False) -> None:
+        self.reports_checks = reports_checks
+        self._functions: WeakKeyDictionary[Unit, dict[str, Function]] = WeakKeyDictionary()
 
-    def function(self, unit: Unit, name: str) -> Callable[..., Any] | None:
+    def arm(self, unit: Unit, node: s.Expression) -> Callable[[], object] | None:
+        """What to call whenever one arm of an `if` or `match` runs."""
+        return None
+
+    def function(self, unit: Unit, name: str) -> Function | None:
         """The definition that `name` means in `unit`, as a function of a trial and arguments."""
         found = unit.find(name)
         if found is None:
@@ -36,21 +40,13 @@ class Linker:
         home, definition = found
         compiled = self._functions.setdefault(home, {})
         if name not in compiled:
-            compiled[name] = self._compile(home, definition)
+            compiled[name] = self.compile(home, definition)
         return compiled[name]
 
-    def _compile(self, unit: Unit, definition: s.Definition) -> Callable[..., Any]:
-        scope = Scope()
-        for parameter in definition.parameters:
-            scope.bind(parameter)
-        body = Compiler(unit, self).expression(definition.body, scope)
-        room = scope.blank_frame()[len(definition.parameters) + 1 :]
-
-        def call(trial: Trial, *arguments: Any) -> Any:
-            trial.spend(1)
-            return body([trial, *arguments, *room])
-
-        return call
+    def compile(self, unit: Unit, definition: s.Definition) -> Function:
+        compiler = Compiler(unit, self)
+        body, parameters = statements.definition(compiler, definition, Scope())
+        return compiler.code.function(body, *parameters)
 
 
 LINKER = Linker()
@@ -73,21 +69,28 @@ class CompiledRule:
         self.role: str = rule.role
         self.node_fields = _node_fields(rule)
         self._ports: tuple[s.Port, ...] = rule.outputs
-        self._node = scope.bind("node")
+        self._positions = {port.name: i for i, port in enumerate(rule.outputs)}
+        self._is_flat = not any(port.when or port.arity == "..." for port in rule.outputs)
+        code = compiler.code
+        attrs, inputs, node = code.parameter(), code.parameter(), code.parameter()
+        scope.values["node"] = node
         scope.dtypes = signature.dtype_variables(rule.inputs + rule.outputs)
-        self._attributes = signature.attributes(compiler, rule, scope)
-        self._inputs = signature.inputs(compiler, rule, scope)
-        self._body = statements.sequence(
-            compiler, rule.statements, scope, lambda inner: self._outputs(compiler, inner)
-        )
-        self._frame = scope.blank_frame()
 
-    def _outputs(self, compiler: Compiler, scope: Scope) -> Code:
-        codes = [signature.output(compiler, port, scope) for port in self._ports]
+        def write() -> Value:
+            signature.attributes(compiler, rule, scope, attrs)
+            signature.inputs(compiler, rule, scope, inputs)
+            return statements.sequence(
+                compiler, rule.statements, scope, lambda inner: self._outputs(compiler, inner)
+            )
+
+        self._body = code.function(code.piece(write), attrs, inputs, node).compiled
+
+    def _outputs(self, compiler: Compiler, scope: Scope) -> Value:
+        values = [signature.output(compiler, port, scope) for port in self._ports]
         if any(port.when for port in self._ports):
             always = s.Name("true", (1, 1))
-            codes += [compiler.expression(port.when or always, scope) for port in self._ports]
-        return lambda frame: tuple([code(frame) for code in codes])
+            values += [compiler.expression(port.when or always, scope) for port in self._ports]
+        return compiler.code.let(listed(values))
 
     def apply(
         self,
@@ -100,17 +103,15 @@ class CompiledRule:
 
         Raises Failure, Unreached or Overrun, and TypeError for a value of the wrong kind.
         """
-        frame = self._frame.copy()
-        frame[0], frame[self._node] = trial, node
         try:
-            self._attributes(frame, attrs)
-            self._inputs(frame, inputs)
-            results = self._body(frame)
+            results = self._body(trial, attrs, inputs, node)
         except Failure as failure:
             failure.where = failure.where or self.where
             raise
         if results is DEAD:
             raise Unreached
+        if self._is_flat and len(results) == 1 and type(results[0]) is Fact:
+            return Outputs(results, self._positions, True, ())
         return self._flatten(results)
 
     def _flatten(self, results: tuple[Any, ...]) -> Outputs:

@@ -1,264 +1,273 @@
-"""Compiles expressions to closures over a frame."""
+"""Compiles expressions. Each method writes the lines that compute one, and names the result.
+
+Lines deal with plain numbers and whole lists themselves, and leave the rest to `operators`.
+"""
 
 from __future__ import annotations
 
-import operator
+import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
-from shapewright.facts import UNKNOWN, Record, elements, lattice, lists
+from shapewright.facts import Fact, elements
 from shapewright.language import operators as ops
 from shapewright.language import statements
 from shapewright.language import syntax as s
 from shapewright.language.builtins import BUILTINS
-from shapewright.language.patterns import Matcher, Patterns, bound_names
-from shapewright.language.scope import CONSTANTS, Code, Frame, Scope
-from shapewright.language.trial import Failure, Trial
+from shapewright.language.patterns import Patterns, bound_names
+from shapewright.language.program import Piece, Program, Value, listed
+from shapewright.language.scope import CONSTANTS, Scope
 
 if TYPE_CHECKING:
     from shapewright.language.compile import Linker
     from shapewright.language.units import Unit
 
+# What operators and builtins come to in Python, on integers.
+_OPERATORS: Final = {op: op for op in ("+", "-", "==", "!=", "<", "<=", ">", ">=", "//", "%")}
+_EXTREMES: Final = {"min": "<=", "max": ">="}
+_STORED_FIELDS: Final = {name: name for name in ("dtype", "shape", "contents")}
+
 
 class Compiler:
-    """Compiles the code of one file."""
+    """Compiles one rule or top-level definition."""
 
     def __init__(self, unit: Unit, linker: Linker) -> None:
-        self.unit, self.linker = unit, linker
+        self.unit, self.linker, self.code = unit, linker, Program()
 
     def where(self, at: s.At) -> str:
         return f"{self.unit.source.name}:{at[0]}"
 
-    def expression(self, node: s.Expression, scope: Scope) -> Code:
-        method: Callable[[Any, Scope], Code] = getattr(self, f"_{type(node).__name__.lower()}")
+    def expression(self, node: s.Expression, scope: Scope) -> Value:
+        method: Callable[[Any, Scope], Value] = getattr(self, f"_{type(node).__name__.lower()}")
         return method(node, scope)
 
-    def binder(self, pattern: s.Expression, scope: Scope) -> Matcher:
-        """A pattern whose names are all new."""
-        return Patterns(self.expression, scope, fresh=set(bound_names(pattern))).compile(pattern)
+    def given(
+        self, pattern: s.Expression, value: Value, outer: Scope, body: Callable[[Scope], Value]
+    ) -> Piece:
+        """What `body` writes once a pattern, whose names are all new, has matched `value`."""
 
-    def _arm(self, node: s.Expression, scope: Scope) -> Code:
-        return self.linker.arm(self.unit, node, self.expression(node, scope))
+        def write() -> Value:
+            scope = Scope(outer)
+            Patterns(self, scope, fresh=set(bound_names(pattern))).match(pattern, value)
+            return body(scope)
 
-    def _name(self, node: s.Name, scope: Scope) -> Code:
-        if node.name in scope.slots:
-            return operator.itemgetter(scope.slots[node.name])
-        return _constant(CONSTANTS[node.name])
+        return self.code.piece(write)
 
-    def _literal(self, node: s.Literal, _scope: Scope) -> Code:
-        return _constant(node.value)
+    def checked(self) -> None:
+        """Marks a check that may pass without the trial hearing of it."""
+        if self.linker.reports_checks:
+            self.code.line("trial.admit(True)")
 
-    def _listof(self, node: s.ListOf, scope: Scope) -> Code:
+    def _arm(self, node: s.Expression, scope: Scope) -> Value:
+        if watcher := self.linker.arm(self.unit, node):
+            self.code.line(f"{self.code.constant(watcher)}()")
+        return self.expression(node, scope)
+
+    def _branch(self, test: Value, then: Piece, otherwise: Piece) -> Value:
+        code, result = self.code, self.code.variable()
+        with code.block(f"if {test} is True"):
+            code.line(f"{result} = {code.paste(then)}")
+        with code.block(f"elif {test} is False"):
+            code.line(f"{result} = {code.paste(otherwise)}")
+        with code.block("else"):
+            ways = ", ".join(code.lifted(way).closure() for way in (then, otherwise))
+            code.line(f"{result} = trial.branch(elements.truth({test}), {ways})")
+        return result
+
+    def _fixed(self, value: Any) -> Piece:
+        return self.code.piece(self.code.constant, value)
+
+    def _name(self, node: s.Name, scope: Scope) -> Value:
+        return scope.values.get(node.name) or self.code.constant(CONSTANTS[node.name])
+
+    def _literal(self, node: s.Literal, _scope: Scope) -> Value:
+        return self.code.constant(node.value)
+
+    def _listof(self, node: s.ListOf, scope: Scope) -> Value:
         return self.items(node.items, scope)
 
-    def items(self, parts: Sequence[s.Expression | s.Run], scope: Scope) -> Code:
-        if all(isinstance(part, s.Literal) for part in parts):
-            return _constant(tuple(part[0] for part in parts))
-        codes = [self.expression(p.items if isinstance(p, s.Run) else p, scope) for p in parts]
-        runs = [isinstance(part, s.Run) for part in parts]
-        if not any(runs):
-            return lambda frame: tuple([code(frame) for code in codes])
-        if runs == [True]:
-            only = codes[0]
-            return lambda frame: ops.as_list(only(frame))
-        pairs = list(zip(codes, runs, strict=True))
-        return lambda frame: ops.joined(
-            frame[0], [ops.as_list(code(frame)) if run else (code(frame),) for code, run in pairs]
-        )
+    def items(self, parts: Sequence[s.Expression | s.Run], scope: Scope) -> Value:
+        code = self.code
+        values = [self.expression(p.items if isinstance(p, s.Run) else p, scope) for p in parts]
+        marked = [(isinstance(p, s.Run), value) for p, value in zip(parts, values, strict=True)]
+        runs = [value for is_run, value in marked if is_run]
+        if not runs:
+            if all(value in code.constants for value in values):
+                return code.constant(tuple([code.constants[value] for value in values]))
+            return code.let(listed(values), tuple)
+        if len(values) == 1:
+            return code.shortcut(code.are(tuple, *runs), runs[0], f"ops.as_list({runs[0]})")
+        whole = listed(f"*{value}" if is_run else value for is_run, value in marked)
+        pieces = listed(value if is_run else listed([value]) for is_run, value in marked)
+        # Only a long list is worth counting among the steps.
+        short = " + ".join(f"len({run})" for run in runs) + " < 64"
+        test = f"{code.are(tuple, *runs)} and {short}"
+        return code.shortcut(test, whole, f"ops.joined(trial, {pieces})")
 
-    def _comprehension(self, node: s.Comprehension, outer: Scope) -> Code:
+    def _comprehension(self, node: s.Comprehension, outer: Scope) -> Value:
+        code = self.code
         generator, *rest = node.generators
+        flattens = bool(rest or generator.test)
+
+        def part(scope: Scope) -> Value:
+            if rest:
+                return self._comprehension(node._replace(generators=tuple(rest)), scope)
+            return self.items([node.item], scope) if flattens else self.expression(node.item, scope)
+
+        def kept(scope: Scope) -> Value:
+            test = self.expression(generator.test, scope)
+            return self._branch(test, code.piece(part, scope), self._fixed(()))
+
         source = self.expression(generator.source, outer)
-        scope = Scope(outer)
-        bind = self.binder(generator.pattern, scope)
-        if rest:
-            body = self._comprehension(node._replace(generators=tuple(rest)), scope)
-        elif generator.test:
-            body = self.items([node.item], scope)
-        else:
-            body = self.expression(node.item, scope)
-        if generator.test:
-            body = _branching(self.expression(generator.test, scope), body, _constant(()))
-        over = ops.flat_mapped if rest or generator.test else ops.mapped
+        item, result = code.variable(), code.variable()
+        body = self.given(generator.pattern, item, outer, kept if generator.test else part)
+        with code.block(f"if {code.are(tuple, source)}"):
+            code.spend(f"len({source})")
+            code.line(f"{result} = []")
+            with code.block(f"for {item} in {source}"):
+                code.line(f"{result}.append({code.paste(body)})")
+            code.line(f"{result} = {'ops.joined(trial, ' if flattens else 'tuple('}{result})")
+        with code.block("else"):
+            over, visit = "flat_mapped" if flattens else "mapped", code.lifted(body, item).closure()
+            code.line(f"{result} = ops.{over}(trial, ops.as_list({source}), {visit})")
+        return result
 
-        def run(frame: Frame) -> Any:
-            def visit(value: Any) -> Any:
-                bind(frame, value)
-                return body(frame)
-
-            return over(frame[0], ops.as_list(source(frame)), visit)
-
-        return run
-
-    def _subscript(self, node: s.Subscript, scope: Scope) -> Code:
-        base = self.expression(node.base, scope)
+    def _subscript(self, node: s.Subscript, scope: Scope) -> Value:
+        code, base = self.code, self.expression(node.base, scope)
         first = node.items[0] if len(node.items) == 1 else None
         if first is None or isinstance(first, s.Run) or _is_dtype(node.base, scope):
-            shape = self.items(node.items, scope)
-            return lambda frame: ops.tensor(frame[0], base(frame), shape(frame))
+            return code.let(f"ops.tensor(trial, {base}, {self.items(node.items, scope)})", Fact)
         index = self.expression(first, scope)
+        inside = f"-len({base}) <= {index} < len({base})"
+        test = f"{code.are(tuple, base)} and {code.are(int, index)} and {inside}"
+        return code.shortcut(test, f"{base}[{index}]", f"ops.subscript(trial, {base}, {index})")
 
-        def run(frame: Frame) -> Any:
-            value = base(frame)
-            if type(value) is str:
-                return ops.tensor(frame[0], value, (index(frame),))
-            return ops.item(frame[0], value, index(frame))
-
-        return run
-
-    def _slice(self, node: s.Slice, scope: Scope) -> Code:
+    def _slice(self, node: s.Slice, scope: Scope) -> Value:
         base = self.expression(node.base, scope)
-        start, stop = (
-            _constant(None) if end is None else self.expression(end, scope)
-            for end in (node.start, node.stop)
-        )
-        return lambda frame: lists.sliced(ops.as_list(base(frame)), start(frame), stop(frame))
+        start, stop = (end and self.expression(end, scope) for end in (node.start, node.stop))
+        return self.code.let(f"lists.sliced(ops.as_list({base}), {start}, {stop})")
 
-    def _field(self, node: s.Field, scope: Scope) -> Code:
-        base, name = self.expression(node.base, scope), node.name
-        return lambda frame: ops.field(base(frame), name)
+    def _field(self, node: s.Field, scope: Scope) -> Value:
+        code, base = self.code, self.expression(node.base, scope)
+        general = f"ops.field({base}, {code.constant(node.name)})"
+        if name := _STORED_FIELDS.get(node.name):
+            test = f"{code.are(Fact, base)} and {base} is not DEAD"
+            return code.shortcut(test, f"{base}.{name}", general)
+        return code.let(general)
 
-    def _call(self, node: s.Call, scope: Scope) -> Code:
+    def _call(self, node: s.Call, scope: Scope) -> Value:
+        code = self.code
         if local := scope.functions.get(node.name):
-            values = self.items(node.arguments, scope)
-
-            def call_local(frame: Frame) -> Any:
-                frame[0].spend(1)
-                for slot, value in zip(local.parameters, values(frame), strict=True):
-                    frame[slot] = value
-                return local.body(frame)
-
-            return call_local
-        function = self.linker.function(self.unit, node.name) or BUILTINS[node.name]
+            return code.let(local.call(*[self.expression(a, scope) for a in node.arguments]))
+        defined = self.linker.function(self.unit, node.name)
+        function = code.callee(defined) if defined else code.constant(BUILTINS[node.name])
         if any(isinstance(argument, s.Run) for argument in node.arguments):
-            return _spreading(function, self.items(node.arguments, scope))
-        codes = [self.expression(a, scope) for a in node.arguments if not isinstance(a, s.Run)]
-        match codes:
-            case [a]:
-                return lambda frame: function(frame[0], a(frame))
-            case [a, b]:
-                return lambda frame: function(frame[0], a(frame), b(frame))
-        return lambda frame: function(frame[0], *[code(frame) for code in codes])
-
-    def _unary(self, node: s.Unary, scope: Scope) -> Code:
-        operand = self.expression(node.operand, scope)
-        if node.operator == "not":
-            return lambda frame: elements.negate(elements.truth(operand(frame)))
-        return lambda frame: elements.multiply(operand(frame), -1)
-
-    def _binary(self, node: s.Binary, scope: Scope) -> Code:
-        left, right = self.expression(node.left, scope), self.expression(node.right, scope)
-        if node.operator == "and":
-            return _branching(left, lambda f: elements.truth(right(f)), _constant(False))
-        if node.operator == "or":
-            return _branching(left, _constant(True), lambda f: elements.truth(right(f)))
-        if node.operator == "??":
-            return lambda frame: right(frame) if (value := left(frame)) is None else value
-        if divide := ops.DIVISIONS.get(node.operator):
-            return lambda frame: divide(frame[0], left(frame), right(frame))
-        apply = ops.BINARY[node.operator]
-        return lambda frame: apply(left(frame), right(frame))
-
-    def _if(self, node: s.If, scope: Scope) -> Code:
-        then, otherwise = self._arm(node.then, scope), self._arm(node.otherwise, scope)
-        return _branching(self.expression(node.test, scope), then, otherwise)
-
-    def _match(self, node: s.Match, outer: Scope) -> Code:
-        subject, scope = self.expression(node.subject, outer), Scope(outer)
-        slot, where = scope.bind(""), self.where(node.at)
-
-        def no_arm(frame: Frame) -> Any:
-            raise Failure(frame[slot], " is not supported here", where=where)
-
-        chain: Code = no_arm
-        for arm in reversed(node.arms):
-            test = self._arm_test(arm.pattern, slot, scope)
-            chain = _branching(test, self._arm_body(arm, slot, Scope(scope)), chain)
-
-        def run(frame: Frame) -> Any:
-            frame[slot] = subject(frame)
-            return chain(frame)
-
-        return run
-
-    def _arm_test(self, pattern: s.Expression, slot: int, scope: Scope) -> Code:
-        if isinstance(pattern, s.ListOf):
-            fixed = sum(not isinstance(part, s.Run) for part in pattern.items)
-            compare = elements.equal if fixed == len(pattern.items) else elements.at_least
-            return lambda frame: compare(lists.length(ops.as_list(frame[slot])), fixed)
-        if isinstance(pattern, s.Name) and pattern.name not in CONSTANTS:
-            return _constant(True)
-        expected = self.expression(pattern, scope)
-        return lambda frame: lattice.equal(frame[slot], expected(frame))
-
-    def _arm_body(self, arm: s.Arm, slot: int, scope: Scope) -> Code:
-        bind, result = self.binder(arm.pattern, scope), self._arm(arm.result, scope)
-
-        def run(frame: Frame) -> Any:
-            bind(frame, frame[slot])
-            return result(frame)
-
-        return run
-
-    def _iterate(self, node: s.Iterate, outer: Scope) -> Code:
-        entry, scope = self.expression(node.entry, outer), Scope(outer)
-        bind = self.binder(node.pattern, scope)
-        test, step = self.expression(node.test, scope), self.expression(node.step, scope)
-
-        def run(frame: Frame) -> Any:
-            def at(state: Any, code: Code) -> Any:
-                bind(frame, state)
-                return code(frame)
-
-            trial: Trial = frame[0]
-            return trial.host.iterate(
-                trial, entry(frame), lambda x: elements.truth(at(x, test)), lambda x: at(x, step)
+            spread = self.items(node.arguments, scope)
+            return code.shortcut(
+                code.are(tuple, spread), f"{function}(trial, *{spread})", "UNKNOWN"
             )
+        values = [self.expression(argument, scope) for argument in node.arguments]
+        general = f"{function}(trial, {', '.join(values)})"
+        match None if defined else node.name, values:
+            case "len", [items]:
+                return code.shortcut(code.are(tuple, items), f"len({items})", general)
+            case "min" | "max", [a, b]:
+                quick = f"({a} if {a} {_EXTREMES[node.name]} {b} else {b})"
+                return code.shortcut(code.are(int, a, b), quick, general)
+        return code.let(general)
 
-        return run
+    def _truth(self, node: s.Expression, scope: Scope) -> Value:
+        code, value = self.code, self.expression(node, scope)
+        return code.shortcut(code.are(bool, value), value, f"elements.truth({value})")
 
-    def settings(self, fields: Sequence[s.Setting], scope: Scope) -> Code:
-        codes = {field.name: self.expression(field.value, scope) for field in fields}
-        return lambda frame: Record({name: code(frame) for name, code in codes.items()})
+    def _unary(self, node: s.Unary, scope: Scope) -> Value:
+        code, value = self.code, self.expression(node.operand, scope)
+        if node.operator == "not":
+            general = f"elements.negate(elements.truth({value}))"
+            return code.shortcut(code.are(bool, value), f"not {value}", general)
+        if type(code.constants.get(value)) is int:
+            return code.constant(elements.multiply(code.constants[value], -1))
+        return code.shortcut(code.are(int, value), f"-{value}", f"elements.multiply({value}, -1)")
 
-    def _recordof(self, node: s.RecordOf, scope: Scope) -> Code:
-        return self.settings(node.fields, scope)
+    def _binary(self, node: s.Binary, scope: Scope) -> Value:
+        code, left = self.code, self.expression(node.left, scope)
+        if node.operator in ("and", "or"):
+            rest, decided = code.piece(self._truth, node.right, scope), node.operator == "or"
+            ways = (self._fixed(True), rest) if decided else (rest, self._fixed(False))
+            return self._branch(left, *ways)
+        if node.operator == "??":
+            result, fallback = code.let(left), code.piece(self.expression, node.right, scope)
+            with code.block(f"if {result} is None"):
+                code.line(f"{result} = {code.paste(fallback)}")
+            return result
+        return self._operation(node.operator, left, self.expression(node.right, scope))
 
-    def _update(self, node: s.Update, scope: Scope) -> Code:
-        base, changes = self.expression(node.base, scope), self.settings(node.fields, scope)
-        return lambda frame: ops.updated(frame[0], base(frame), changes(frame))
+    def _operation(self, operator: str, a: Value, b: Value) -> Value:
+        code = self.code
+        if operator in ("is", "is not"):
+            same = f"{a} is {b}" if operator == "is" else f"{a} is not {b}"
+            return code.let(f"UNKNOWN if {a} is UNKNOWN else {same}")
+        test = code.are(str if code.kind(b) is str and operator in ("==", "!=") else int, a, b)
+        if divide := ops.DIVISIONS.get(operator):
+            test, general = f"{test} and {b}", f"{code.constant(divide)}(trial, {a}, {b})"
+        else:
+            general = f"{code.constant(ops.BINARY[operator])}({a}, {b})"
+        if sign := _OPERATORS.get(operator):
+            return code.shortcut(test, f"{a} {sign} {b}", general)
+        return code.let(general)
 
-    def _block(self, node: s.Block, scope: Scope) -> Code:
-        return statements.sequence(
-            self, node.statements, Scope(scope), lambda inner: self.expression(node.result, inner)
-        )
+    def _if(self, node: s.If, scope: Scope) -> Value:
+        test = self.expression(node.test, scope)
+        ways = [self.code.piece(self._arm, arm, scope) for arm in (node.then, node.otherwise)]
+        return self._branch(test, *ways)
 
+    def _match(self, node: s.Match, scope: Scope) -> Value:
+        code, subject = self.code, self.expression(node.subject, scope)
 
-def _constant(value: Any) -> Code:
-    return lambda _frame: value
+        def tried(arm: s.Arm, others: Piece) -> Value:
+            body = self.given(arm.pattern, subject, scope, functools.partial(self._arm, arm.result))
+            if isinstance(arm.pattern, s.Name) and arm.pattern.name not in CONSTANTS:
+                return code.paste(body)
+            return self._branch(self._fits(arm.pattern, subject, scope), body, others)
+
+        where = code.constant(self.where(node.at))
+        chain = code.piece(code.let, f"ops.unsupported({subject}, {where})")
+        for arm in reversed(node.arms):
+            chain = code.piece(tried, arm, chain)
+        return code.paste(chain)
+
+    def _fits(self, pattern: s.Expression, subject: Value, scope: Scope) -> Value:
+        if not isinstance(pattern, s.ListOf):
+            return self._operation("==", subject, self.expression(pattern, scope))
+        fixed = sum(not isinstance(part, s.Run) for part in pattern.items)
+        length = self.code.let(f"lists.length(ops.as_list({subject}))")
+        relation = "==" if fixed == len(pattern.items) else ">="
+        return self._operation(relation, length, self.code.constant(fixed))
+
+    def _iterate(self, node: s.Iterate, scope: Scope) -> Value:
+        code, entry, state = self.code, self.expression(node.entry, scope), self.code.parameter()
+        test = self.given(node.pattern, state, scope, functools.partial(self._truth, node.test))
+        step = self.given(node.pattern, state, scope, functools.partial(self.expression, node.step))
+        parts = ", ".join(code.lifted(part, state).closure() for part in (test, step))
+        return code.let(f"trial.host.iterate(trial, {entry}, {parts})")
+
+    def _settings(self, fields: Sequence[s.Setting], scope: Scope) -> str:
+        pairs = [f"{self.code.constant(f.name)}: {self.expression(f.value, scope)}" for f in fields]
+        return f"{{{', '.join(pairs)}}}"
+
+    def _recordof(self, node: s.RecordOf, scope: Scope) -> Value:
+        return self.code.let(f"Record({self._settings(node.fields, scope)})")
+
+    def _update(self, node: s.Update, scope: Scope) -> Value:
+        base = self.expression(node.base, scope)
+        return self.code.let(f"ops.updated(trial, {base}, {self._settings(node.fields, scope)})")
+
+    def _block(self, node: s.Block, scope: Scope) -> Value:
+        result = functools.partial(self.expression, node.result)
+        return statements.sequence(self, node.statements, Scope(scope), result)
 
 
 def _is_dtype(node: s.Expression, scope: Scope) -> bool:
     if isinstance(node, s.Field):
         return node.name == "dtype"
     return isinstance(node, s.Name) and node.name in scope.dtypes
-
-
-def _branching(test: Code, then: Code, otherwise: Code) -> Code:
-    def run(frame: Frame) -> Any:
-        holds = test(frame)
-        if holds is True:
-            return then(frame)
-        if holds is False:
-            return otherwise(frame)
-        return frame[0].branch(elements.truth(holds), lambda: then(frame), lambda: otherwise(frame))
-
-    return run
-
-
-def _spreading(function: Callable[..., Any], arguments: Code) -> Code:
-    def run(frame: Frame) -> Any:
-        values = arguments(frame)
-        return function(frame[0], *values) if type(values) is tuple else UNKNOWN
-
-    return run

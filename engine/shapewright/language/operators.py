@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any, Final
+from typing import Any, Final, NoReturn
 
 from shapewright.facts import (
     ANY_LIST,
@@ -59,10 +59,6 @@ def contains(item: Any, items: Any) -> Maybe:
     return elements.any_of([*matches, UNKNOWN] if type(items) is Open else matches)
 
 
-def is_same(a: Any, b: Any) -> Maybe:
-    return UNKNOWN if a is UNKNOWN else a is b
-
-
 BINARY: Final[Mapping[str, Callable[[Any, Any], Any]]] = {
     "+": elements.add,
     "-": elements.subtract,
@@ -76,8 +72,6 @@ BINARY: Final[Mapping[str, Callable[[Any, Any], Any]]] = {
     ">": lambda a, b: elements.negate(elements.at_least(b, a)),
     "in": contains,
     "not in": lambda a, b: elements.negate(contains(a, b)),
-    "is": is_same,
-    "is not": lambda a, b: elements.negate(is_same(a, b)),
     "/": lambda a, b: UNKNOWN if b == 0 else elements.divide(a, b),
 }
 
@@ -115,6 +109,15 @@ def item(trial: Trial, base: Any, index: Any) -> Any:
     if type(from_end) is int and lists.least_length(items) + from_end >= 0:
         return lists.item_at(items, from_end)
     return UNKNOWN
+
+
+def subscript(trial: Trial, base: Any, index: Any) -> Any:
+    """An item of a list, or a vector of a dtype."""
+    return tensor(trial, base, (index,)) if type(base) is str else item(trial, base, index)
+
+
+def unsupported(subject: Any, where: str) -> NoReturn:
+    raise Failure(subject, " is not supported here", where=where)
 
 
 def field(base: Any, name: str) -> Any:
@@ -211,5 +214,6 @@ def flat_mapped(trial: Trial, items: Items, expand: Callable[[Any], Any]) -> Ite
 
 
 def joined(trial: Trial, parts: Any) -> Items:
-    trial.spend(sum(len(lists.known_items(part)) for part in parts))
+    parts = [part if type(part) is tuple else as_list(part) for part in parts]
+    trial.spend(sum([len(p) if type(p) is tuple else len(p.head + p.tail) for p in parts]))
     return lists.concat(parts)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
-from typing import Any, TypeAlias
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from shapewright.facts import UNKNOWN, Items, elements, lists
 from shapewright.facts.lattice import Contradiction
 from shapewright.language import syntax as s
 from shapewright.language.operators import as_list, item
-from shapewright.language.scope import CONSTANTS, Code, Frame, Scope
+from shapewright.language.program import Value, listed
+from shapewright.language.scope import CONSTANTS, Scope
 from shapewright.language.trial import Failure, Trial
 
-Matcher: TypeAlias = Callable[[Frame, Any], None]
+if TYPE_CHECKING:
+    from shapewright.language.expressions import Compiler
 
 
 def bound_names(pattern: Any) -> Iterator[str]:
@@ -30,90 +32,116 @@ class Patterns:
     """Compiles the patterns of one statement, clause or signature.
 
     A name in `fresh` is bound anew on its first use. Any other name that is in sight must agree
-    with what it already is. A name in `shared` is refined in its own slot, where None means
-    unbound; others get a new slot, so that what a fork learns stays in the fork.
+    with what it already is. A name in `shared` is refined in its own variable, where None means
+    unbound; others get a new one, so that what a fork learns stays in the fork.
     """
 
     def __init__(
         self,
-        expression: Callable[[s.Expression, Scope], Code],
+        compiler: Compiler,
         scope: Scope,
         fresh: Collection[str] = (),
         shared: Collection[str] = (),
     ) -> None:
-        self.expression, self.scope = expression, scope
+        self.compiler, self.code, self.scope = compiler, compiler.code, scope
         self.fresh, self.shared = set(fresh), shared
 
-    def compile(self, pattern: s.Expression) -> Matcher:
+    def is_new_name(self, pattern: s.Expression) -> bool:
+        """Whether the pattern only names the value, and so cannot fail."""
+        if not isinstance(pattern, s.Name) or pattern.name in CONSTANTS:
+            return False
+        return pattern.name in self.fresh or pattern.name not in self.scope.values
+
+    def match(self, pattern: s.Expression, value: Value) -> None:
         if isinstance(pattern, s.ListOf):
-            return self._list(pattern)
-        if isinstance(pattern, s.Name) and pattern.name in ("_", "?"):
-            return lambda _frame, _value: None
-        if isinstance(pattern, s.Name) and pattern.name not in CONSTANTS:
-            return self._name(pattern.name)
-        expected = self.expression(pattern, self.scope)
+            self._list(pattern.items, value)
+        elif isinstance(pattern, s.Name) and pattern.name in ("_", "?"):
+            return
+        elif isinstance(pattern, s.Name) and pattern.name not in CONSTANTS:
+            self._name(pattern, value)
+        else:
+            wanted, check = (
+                self.compiler.expression(pattern, self.scope),
+                self.code.constant(_check),
+            )
+            self.code.line(f"if {wanted} != {value}: {check}(trial, {wanted}, {value})")
+            self.compiler.checked()
 
-        def check(frame: Frame, value: Any) -> None:
-            wanted = expected(frame)
-            try:
-                frame[0].merge(wanted, value)
-            except Contradiction as clash:
-                pair = (clash.first, clash.second)
-                raise Failure("expected ", wanted, ", found ", value, clash=pair) from None
-
-        return check
-
-    def _name(self, name: str) -> Matcher:
-        old = None if name in self.fresh else self.scope.slots.get(name)
+    def _name(self, pattern: s.Name, value: Value) -> None:
+        code, name = self.code, pattern.name
+        if not self.is_new_name(pattern):
+            known = self.scope.values[name]
+            unified = f"{code.constant(_unified)}(trial, {code.constant(name)}, {known}, {value})"
+            value = code.shortcut(f"{known} == {value}", known, unified)
+            self.compiler.checked()
         self.fresh.discard(name)
-        new = old if old is not None and name in self.shared else self.scope.bind(name)
+        if name in self.shared:
+            code.line(f"{self.scope.values[name]} = {value}")
+        else:
+            self.scope.values[name] = value
 
-        def bind(frame: Frame, value: Any) -> None:
-            frame[new] = value
-
-        if old is None:
-            return bind
-
-        def unify(frame: Frame, value: Any) -> None:
-            known = frame[old]
-            if known is None or known is value:
-                frame[new] = value
-                return
-            try:
-                frame[new] = frame[0].merge(known, value)
-            except Contradiction as clash:
-                parts = (f"`{name}` cannot be both ", known, " and ", value)
-                raise Failure(*parts, clash=(clash.first, clash.second)) from None
-
-        return unify
-
-    def _list(self, pattern: s.ListOf) -> Matcher:
-        parts = pattern.items
-        runs = [isinstance(part, s.Run) for part in parts]
+    def _list(self, parts: Sequence[s.Expression | s.Run], value: Value) -> None:
+        code, runs = self.code, tuple([isinstance(part, s.Run) for part in parts])
         counts = [self._count(part) for part in parts]
-        matchers = [self.compile(p.items if isinstance(p, s.Run) else p) for p in parts]
-        plain = len(parts) if not any(runs) else -1
+        if counts == [None]:
+            pieces = [code.shortcut(code.are(tuple, value), value, f"ops.as_list({value})")]
+        else:
+            pieces = [code.variable() for _ in parts]
+            test, quick = self._whole_list(value, runs, counts)
+            lengths = listed(count or "None" for count in counts)
+            general = (
+                f"{code.constant(_taken_apart)}(trial, {value}, {code.constant(runs)}, {lengths})"
+            )
+            code.line(f"{listed(pieces)} = {quick} if {test} else {general}")
+            self.compiler.checked()
+        for part, piece in zip(parts, pieces, strict=True):
+            self.match(part.items if isinstance(part, s.Run) else part, piece)
 
-        if runs == [True] and counts == [None]:
-            whole = matchers[0]
-            return lambda frame, value: whole(frame, as_list(value))
-
-        def match(frame: Frame, value: Any) -> None:
-            if type(value) is tuple and len(value) == plain:
-                for matcher, part in zip(matchers, value, strict=True):
-                    matcher(frame, part)
-                return
-            lengths = [count and elements.as_size(count(frame)) for count in counts]
-            pieces = _cut(frame[0], as_list(value), lengths)
-            for matcher, is_run, piece in zip(matchers, runs, pieces, strict=True):
-                matcher(frame, piece if is_run else item(frame[0], piece, 0))
-
-        return match
-
-    def _count(self, part: s.Expression | s.Run) -> Code | None:
+    def _count(self, part: s.Expression | s.Run) -> Value | None:
         if not isinstance(part, s.Run):
-            return lambda _frame: 1
-        return None if part.length is None else self.expression(part.length, self.scope)
+            return "1"
+        return None if part.length is None else self.compiler.expression(part.length, self.scope)
+
+    def _whole_list(
+        self, value: Value, runs: Sequence[bool], counts: Sequence[Value | None]
+    ) -> tuple[str, str]:
+        """A test that the value and the counts are known and fit, and the pieces if they do."""
+        stated = [count for count, is_run in zip(counts, runs, strict=True) if count and is_run]
+        needed = " + ".join([str(runs.count(False)), *stated])
+        tests = [self.code.are(tuple, value)]
+        tests += [f"{self.code.are(int, count)} and {count} >= 0" for count in stated]
+        tests.append(f"len({value}) {'>=' if None in counts else '=='} {needed}")
+        if not any(runs):
+            return " and ".join(tests), value
+        pieces, start = [], "0"
+        for i, count in enumerate(counts):
+            after = [later for later in counts[i + 1 :] if later]
+            stop = f"{start} + {count}" if count else " - ".join([f"len({value})", *after])
+            pieces.append(f"{value}[{start}:{stop}]" if runs[i] else f"{value}[{start}]")
+            start = stop
+        return " and ".join(tests), listed(pieces)
+
+
+def _check(trial: Trial, wanted: Any, value: Any) -> None:
+    try:
+        trial.merge(wanted, value)
+    except Contradiction as clash:
+        pair = (clash.first, clash.second)
+        raise Failure("expected ", wanted, ", found ", value, clash=pair) from None
+
+
+def _unified(trial: Trial, name: str, known: Any, value: Any) -> Any:
+    try:
+        return value if known is None else trial.merge(known, value)
+    except Contradiction as clash:
+        parts = (f"`{name}` cannot be both ", known, " and ", value)
+        raise Failure(*parts, clash=(clash.first, clash.second)) from None
+
+
+def _taken_apart(trial: Trial, value: Any, runs: Sequence[bool], counts: Sequence[Any]) -> Any:
+    lengths = [None if count is None else elements.as_size(count) for count in counts]
+    pieces = zip(_cut(trial, as_list(value), lengths), runs, strict=True)
+    return [piece if is_run else item(trial, piece, 0) for piece, is_run in pieces]
 
 
 def _cut(trial: Trial, items: Items, lengths: list[Any]) -> list[Items]:

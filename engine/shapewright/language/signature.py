@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Final, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, Final
 
-from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Fact, Open, elements
+from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Fact, Open
 from shapewright.facts.dtypes import DTYPES
 from shapewright.graph import FunctionRef
 from shapewright.language import operators as ops
 from shapewright.language import syntax as s
 from shapewright.language.builtins.lists import repeat
 from shapewright.language.expressions import Compiler
-from shapewright.language.patterns import Matcher, Patterns, bound_names
-from shapewright.language.scope import Code, Frame, Scope
+from shapewright.language.patterns import Patterns, bound_names
+from shapewright.language.program import Value, listed
+from shapewright.language.scope import Scope
 from shapewright.language.trial import Failure, Overrun, Trial
 from shapewright.sizes import Expr
-
-Test: TypeAlias = Callable[[Frame, Any], bool]
 
 KINDS: Final[dict[str, tuple[type, ...]]] = {
     "int": (int, Expr),
@@ -35,38 +34,26 @@ def dtype_variables(ports: Sequence[s.Port]) -> set[str]:
     return {name for port in ports for name in bound_names(port.dtype)}
 
 
-def attributes(compiler: Compiler, rule: s.Rule, scope: Scope) -> Matcher:
+def attributes(compiler: Compiler, rule: s.Rule, scope: Scope, attrs: Value) -> None:
     """Binds the attributes. A dtype variable of the inputs is also an optional attribute."""
-    inferred = dtype_variables(rule.inputs)
-    steps = []
-    for attribute in rule.attributes:
-        default = attribute.default and compiler.expression(attribute.default, scope)
-        if attribute.name in inferred:
-            default = _nothing
-        allowed = _domain(compiler, attribute.choices, scope) if attribute.choices else None
-        steps.append((attribute, scope.bind(attribute.name), default, allowed))
-    implicit = [(name, scope.bind(name)) for name in sorted(inferred - scope.slots.keys())]
-
-    def bind(frame: Frame, attrs: Mapping[str, Any]) -> None:
-        for attribute, slot, default, allowed in steps:
-            value = attrs.get(attribute.name)
-            if value is None:
-                if default is None:
-                    raise Failure(f"the attribute `{attribute.name}` is missing")
-                value = default(frame)
-            elif allowed and value is not UNKNOWN and not allowed(frame, value):
-                wanted = f"`{attribute.name}` must be {describe(attribute.choices)}, not "
-                raise Failure(wanted, value)
-            frame[slot] = value
-        for name, slot in implicit:
-            value = attrs.get(name)
-            frame[slot] = value if value in DTYPES else None
-
-    return bind
-
-
-def _nothing(_frame: Frame) -> None:
-    return None
+    code, inferred = compiler.code, dtype_variables(rule.inputs)
+    for name, choices, default, _ in rule.attributes:
+        value = code.let(f"{attrs}.get({code.constant(name)})")
+        with code.block(f"if {value} is None"):
+            if default and name not in inferred:
+                code.line(f"{value} = {compiler.expression(default, scope)}")
+            elif name not in inferred:
+                missing = code.constant(f"the attribute `{name}` is missing")
+                code.line(f"raise Failure({missing})")
+        if choices:
+            with code.block(f"elif {value} is not UNKNOWN"):
+                allowed = _domain(compiler, choices, scope, value)
+                wanted = code.constant(f"`{name}` must be {describe(choices)}, not ")
+                code.line(f"if not ({allowed}): raise Failure({wanted}, {value})")
+        scope.values[name] = value
+    for name in sorted(inferred - scope.values.keys()):
+        value = scope.values[name] = code.let(f"{attrs}.get({code.constant(name)})")
+        code.line(f"if {value} not in {code.constant(DTYPES)}: {value} = None")
 
 
 def describe(choices: Sequence[s.Choice]) -> str:
@@ -84,46 +71,47 @@ def describe(choices: Sequence[s.Choice]) -> str:
     return " | ".join(map(text, choices))
 
 
-def _domain(compiler: Compiler, choices: Sequence[s.Choice], scope: Scope) -> Test:
-    def test(choice: s.Choice) -> Test:
-        if isinstance(choice, s.Literal):
-            return lambda _frame, value: bool(value == choice.value)
+def _domain(compiler: Compiler, choices: Sequence[s.Choice], scope: Scope, value: Value) -> str:
+    """A test that the value is one of the choices."""
+    code, tests = compiler.code, []
+    literals = [choice.value for choice in choices if isinstance(choice, s.Literal)]
+    for choice in choices:
         if isinstance(choice, s.ListKind):
-            each = _domain(compiler, choice.choices, scope)
-            return lambda frame, value: (
-                type(value) is tuple
-                and choice.length in (None, len(value))
-                and all(each(frame, item) for item in value)
-            )
-        assert isinstance(choice, s.Kind)
-        if choice.name not in KINDS or (choice.name in DTYPES and len(choices) > 1):
-            return lambda _frame, value: bool(value == choice.name)
-        types, least = KINDS[choice.name], choice.least and compiler.expression(choice.least, scope)
-        return lambda frame, value: (
-            isinstance(value, types)
-            and (not least or frame[0].admit(elements.at_least(value, least(frame))))
-        )
-
-    tests = [test(choice) for choice in choices]
-    if len(tests) == 1:
-        return tests[0]
-    return lambda frame, value: any(passes(frame, value) for passes in tests)
+            item = code.variable()
+            each = f"all([{_domain(compiler, choice.choices, scope, item)} for {item} in {value}])"
+            if choice.length is not None:
+                each += f" and len({value}) == {code.constant(choice.length)}"
+            tests.append(f"type({value}) is tuple and {each}")
+        elif not isinstance(choice, s.Kind):
+            continue
+        elif choice.name not in KINDS or (choice.name in DTYPES and len(choices) > 1):
+            literals.append(choice.name)
+        else:
+            tests.append(f"isinstance({value}, {code.constant(KINDS[choice.name])})")
+            if choice.least:
+                least = compiler.expression(choice.least, scope)
+                plainly = f"{code.are(int, value, least)} and {value} >= {least}"
+                tests[-1] += f" and ({plainly} or trial.admit(elements.at_least({value}, {least})))"
+    among = [f"{value} in {code.constant(tuple(literals))}"] if literals else []
+    return " or ".join(among + tests)
 
 
-def inputs(compiler: Compiler, rule: s.Rule, scope: Scope) -> Matcher:
+def inputs(compiler: Compiler, rule: s.Rule, scope: Scope, facts: Value) -> None:
     """Deals a node's inputs out to the rule's, and matches each against its patterns."""
-    ports = rule.inputs
-    counts = [port.number and compiler.expression(port.number, scope) for port in ports]
-    binders = [_input(compiler, port, scope) for port in ports]
-    plain = len(ports) if not any(port.arity for port in ports) else -1
-
-    def bind(frame: Frame, facts: Sequence[Fact | None]) -> None:
-        if len(facts) != plain:
-            facts = deal(ports, [count and count(frame) for count in counts], facts)
-        for binder, given in zip(binders, facts, strict=True):
-            binder(frame, given)
-
-    return bind
+    code, ports = compiler.code, rule.inputs
+    counts = listed(f"{port.number and compiler.expression(port.number, scope)}" for port in ports)
+    given = [code.variable() for _ in ports]
+    dealt = f"{code.constant(deal)}({code.constant(ports)}, {counts}, {facts})"
+    arities = [port.arity for port in ports]
+    if arities == ["..."] and not ports[0].number:
+        dealt = f"(tuple({facts}),)"
+    elif "..." not in arities and arities == sorted(arities):
+        padded = f"(*{facts}, {'None, ' * arities.count('?')})[:{len(ports)}]"
+        fits = f"{arities.count('')} <= len({facts}) <= {len(ports)}"
+        dealt = f"{padded if '?' in arities else facts} if {fits} else {dealt}"
+    code.line(f"{listed(given)} = {dealt}")
+    for port, value in zip(ports, given, strict=True):
+        _input(compiler, port, scope, value)
 
 
 def deal(ports: Sequence[s.Port], counts: Sequence[Any], given: Sequence[Any]) -> list[Any]:
@@ -145,74 +133,69 @@ def deal(ports: Sequence[s.Port], counts: Sequence[Any], given: Sequence[Any]) -
     return dealt
 
 
-def _input(compiler: Compiler, port: s.Port, scope: Scope) -> Matcher:
+def _input(compiler: Compiler, port: s.Port, scope: Scope, given: Value) -> None:
+    code = compiler.code
     parts = {"dtype": port.dtype, "shape": port.shape, "value": port.value, "contents": port.holds}
     names = [name for pattern in parts.values() for name in bound_names(pattern)]
-    if port.arity:
-        for name in names:
-            if name not in scope.slots:
-                scope.bind(name)
-    patterns = Patterns(compiler.expression, scope, shared=names)
-    matchers = [(part, patterns.compile(pattern)) for part, pattern in parts.items() if pattern]
+    new = [name for name in dict.fromkeys(names) if name not in scope.values]
+    scope.values.update({name: code.let("None") for name in new})
+    patterns = Patterns(compiler, scope, fresh=() if port.arity == "..." else new, shared=names)
+
+    def match(fact: Value) -> None:
+        with code.block(f"if {fact} is not None and {fact} is not DEAD"):
+            for part, pattern in parts.items():
+                if pattern:
+                    found = f"lists.elements_of({fact})" if part == "value" else f"{fact}.{part}"
+                    with code.block("try"):
+                        patterns.match(pattern, code.let(found))
+                    context = code.constant(f"the {part} of `{port.name}` does not fit: ")
+                    code.line(f"except Failure as misfit: raise misfit.after({context}) from None")
+
+    if not port.arity:
+        missing = code.constant(f"the input `{port.name}` is missing")
+        code.line(f"if {given} is None: raise Failure({missing})")
+    if port.arity == "..." and any(parts.values()):
+        member = code.variable()
+        with code.block(f"for {member} in {given}"):
+            match(member)
+    elif any(parts.values()):
+        match(given)
     # A pattern may reuse the port's name, as in `axis = [axis]`, and then takes it over.
-    slot = scope.bind("" if port.name in names else port.name)
-
-    def match(frame: Frame, fact: Fact | None) -> None:
-        if fact is None:
-            if port.arity:
-                return
-            raise Failure(f"the input `{port.name}` is missing")
-        if fact is DEAD:
-            return
-        for part, matcher in matchers:
-            try:
-                matcher(frame, ops.field(fact, part))
-            except Failure as misfit:
-                context = f"the {part} of `{port.name}` does not fit: "
-                raise Failure(context, *misfit.parts, clash=misfit.clash) from None
-
-    def bind(frame: Frame, given: Any) -> None:
-        frame[slot] = given
-        for fact in given if port.arity == "..." else (given,):
-            match(frame, fact)
-
-    return bind
+    if port.name not in names:
+        scope.values[port.name] = given
 
 
-def output(compiler: Compiler, port: s.Port, scope: Scope) -> Code:
-    """Code for one output: a fact, or for a variadic one a list of facts."""
-    holds = port.holds and compiler.expression(port.holds, scope)
-    value = port.value and compiler.expression(port.value, scope)
-    if value and port.dtype is None and port.shape is None:
-        if not holds:
-            return value
-        return lambda frame: ops.updated(frame[0], value(frame), {"contents": holds(frame)})
-    dtype = port.dtype and compiler.expression(port.dtype, scope)
-    shape = port.shape and compiler.expression(port.shape, scope)
+def output(compiler: Compiler, port: s.Port, scope: Scope) -> Value:
+    """One output: a fact, or for a variadic one a list of facts."""
+    code = compiler.code
 
-    def build(frame: Frame) -> Fact:
-        trial: Trial = frame[0]
-        fact = ops.tensor(
-            trial,
-            (dtype(frame) if dtype else None) or UNKNOWN,
-            shape(frame) if shape else ANY_LIST,
-            holds(frame) if holds else UNKNOWN,
-        )
-        if value and ops.tracks_value(fact, trial.value_limit):
-            return _with_value(trial, fact, value, frame)
-        return fact
+    def stated(part: s.Expression | None, otherwise: Any) -> Value:
+        return compiler.expression(part, scope) if part else code.constant(otherwise)
 
+    if port.value and port.dtype is None and port.shape is None:
+        whole = compiler.expression(port.value, scope)
+        if not port.holds:
+            return whole
+        holds = compiler.expression(port.holds, scope)
+        return code.let(f"ops.updated(trial, {whole}, {{'contents': {holds}}})")
+    dtype, shape = stated(port.dtype, UNKNOWN), stated(port.shape, ANY_LIST)
+    fact = code.let(
+        f"ops.tensor(trial, {dtype} or UNKNOWN, {shape}, {stated(port.holds, UNKNOWN)})"
+    )
+    if port.value:
+        value = code.lifted(code.piece(compiler.expression, port.value, scope)).closure()
+        valued = f"{code.constant(_with_value)}(trial, {fact}, {value})"
+        fact = code.let(f"{valued} if ops.tracks_value({fact}, trial.value_limit) else {fact}")
     if port.arity != "...":
-        return build
-    number = port.number and compiler.expression(port.number, scope)
-    return lambda frame: repeat(frame[0], build(frame), number(frame) if number else UNKNOWN)
+        return fact
+    return code.let(f"{code.constant(repeat)}(trial, {fact}, {stated(port.number, UNKNOWN)})")
 
 
-def _with_value(trial: Trial, fact: Fact, value: Code, frame: Frame) -> Fact:
+def _with_value(trial: Trial, fact: Fact, value: Callable[[], Any]) -> Fact:
     """A value is only computed for some shapes, so what it requires must not count."""
     steps = trial.steps
     try:
-        attempt = trial.attempt(True, lambda: value(frame))
+        attempt = trial.attempt(True, value)
     except Overrun:
         trial.steps = steps
         return fact

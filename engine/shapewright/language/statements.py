@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from shapewright.facts import UNKNOWN, Open, elements, lists
@@ -10,8 +10,9 @@ from shapewright.facts.lattice import Contradiction
 from shapewright.language import syntax as s
 from shapewright.language.operators import as_list
 from shapewright.language.patterns import Patterns
-from shapewright.language.scope import Code, Frame, LocalFunction, Scope
-from shapewright.language.trial import Failure
+from shapewright.language.program import Piece, Value, listed
+from shapewright.language.scope import Scope
+from shapewright.language.trial import Failure, Trial
 
 if TYPE_CHECKING:
     from shapewright.language.expressions import Compiler
@@ -21,34 +22,35 @@ def sequence(
     compiler: Compiler,
     statements: Sequence[s.Statement],
     scope: Scope,
-    finish: Callable[[Scope], Code],
-) -> Code:
-    """Runs the statements, then what `finish` compiles in the scope that they leave."""
-    steps: list[Code] = []
+    finish: Callable[[Scope], Value],
+) -> Value:
+    """Writes the statements, then what `finish` writes in the scope that they leave."""
     for i, statement in enumerate(statements):
         if isinstance(statement, s.Choose):
-            return _then(steps, _choose(compiler, statement, statements[i + 1 :], scope, finish))
+            return _choose(compiler, statement, statements[i + 1 :], scope, finish)
         if isinstance(statement, s.Definition):
-            inner = Scope(scope)
-            slots = tuple(map(inner.bind, statement.parameters))
-            body = compiler.expression(statement.body, inner)
-            scope.functions[statement.name] = LocalFunction(slots, body)
+            body, parameters = definition(compiler, statement, scope)
+            scope.functions[statement.name] = compiler.code.lifted(body, *parameters)
         elif isinstance(statement, s.Equation):
-            steps.append(_equation(compiler, statement, scope))
+            _equation(compiler, statement, scope)
         elif isinstance(statement, s.Require):
-            steps.append(_require(compiler, statement, scope))
+            _require(compiler, statement, scope)
         elif isinstance(statement, s.Effect):
-            steps.append(compiler.expression(statement.action, scope))
-    return _then(steps, finish(scope))
+            compiler.expression(statement.action, scope)
+    return finish(scope)
 
 
-def _then(steps: list[Code], result: Code) -> Code:
-    def run(frame: Frame) -> Any:
-        for step in steps:
-            step(frame)
-        return result(frame)
+def definition(compiler: Compiler, node: s.Definition, outer: Scope) -> tuple[Piece, list[Value]]:
+    """A definition's body, and its parameters."""
+    code, scope = compiler.code, Scope(outer)
+    parameters = [code.parameter() for _ in node.parameters]
+    scope.values.update(zip(node.parameters, parameters, strict=True))
 
-    return run if steps else result
+    def write() -> Value:
+        code.spend("1")
+        return compiler.expression(node.body, scope)
+
+    return code.piece(write), parameters
 
 
 def _choose(
@@ -56,103 +58,105 @@ def _choose(
     node: s.Choose,
     rest: Sequence[s.Statement],
     scope: Scope,
-    finish: Callable[[Scope], Code],
-) -> Code:
-    source, bind = compiler.expression(node.options, scope), compiler.binder(node.pattern, scope)
-    body, where = sequence(compiler, rest, scope, finish), compiler.where(node.at)
-
-    def run(frame: Frame) -> Any:
-        def given(option: Any) -> Any:
-            bind(frame, option)
-            return body(frame)
-
-        options = as_list(source(frame))
-        if isinstance(options, Open):
-            return given(UNKNOWN)
-        if not options:
-            raise Failure("no choice fits these inputs", where=where)
-        return frame[0].choose(options, given)
-
-    return run
-
-
-def _equation(compiler: Compiler, node: s.Equation, scope: Scope) -> Code:
-    value = compiler.expression(node.value, scope)
-    message = node.message and _message(compiler, node.message, scope)
-    match, where = (
-        Patterns(compiler.expression, scope).compile(node.pattern),
-        compiler.where(node.at),
+    finish: Callable[[Scope], Value],
+) -> Value:
+    code, options = compiler.code, compiler.expression(node.options, scope)
+    option, where = code.parameter(), code.constant(compiler.where(node.at))
+    body = compiler.given(
+        node.pattern, option, scope, lambda inner: sequence(compiler, rest, inner, finish)
     )
-
-    def run(frame: Frame) -> None:
-        found = value(frame)
-        try:
-            match(frame, found)
-        except Failure as misfit:
-            parts = message(frame) if message else misfit.parts
-            raise Failure(*parts, where=where, clash=misfit.clash) from None
-
-    return run
+    given = code.lifted(body, option).closure()
+    return code.let(f"{code.constant(_chosen)}(trial, {options}, {given}, {where})")
 
 
-def _require(compiler: Compiler, node: s.Require, scope: Scope) -> Code:
-    broken = _violation(compiler, node.test, scope)
-    message = _message(compiler, node.message or _default_message(compiler, node, scope), scope)
-    where = compiler.where(node.at)
-
-    def run(frame: Frame) -> None:
-        clash = broken(frame)
-        if clash is not None:
-            raise Failure(*message(frame), where=where, clash=clash)
-
-    return run
+def _chosen(trial: Trial, options: Any, given: Callable[[Any], Any], where: str) -> Any:
+    options = as_list(options)
+    if isinstance(options, Open):
+        return given(UNKNOWN)
+    if not options:
+        raise Failure("no choice fits these inputs", where=where)
+    return trial.choose(options, given)
 
 
-def _violation(compiler: Compiler, test: s.Expression, scope: Scope) -> Code:
-    """Code that takes `test` to hold. It gives None, or if it cannot hold, what clashes.
+def _equation(compiler: Compiler, node: s.Equation, scope: Scope) -> None:
+    code, value = compiler.code, compiler.expression(node.value, scope)
+    message = node.message and code.piece(_message, compiler, node.message, scope)
+    patterns = Patterns(compiler, scope)
+    if patterns.is_new_name(node.pattern):
+        patterns.match(node.pattern, value)
+        return
+    with code.block("try"):
+        patterns.match(node.pattern, value)
+    with code.block("except Failure as misfit"):
+        parts = code.lifted(message).call() if message else "misfit.parts"
+        where = code.constant(compiler.where(node.at))
+        code.line(f"raise Failure(*{parts}, where={where}, clash=misfit.clash) from None")
 
-    A conjunction is taken apart, since one unknown part would hide what the others require.
-    """
+
+def _require(compiler: Compiler, node: s.Require, scope: Scope) -> None:
+    """A conjunction is taken apart, since one unknown part would hide what the others require."""
+    code, where = compiler.code, compiler.code.constant(compiler.where(node.at))
+    written = node.message or _default_message(compiler, node, scope)
+    message = code.lifted(code.piece(_message, compiler, written, scope)).call()
+    for test in _conjuncts(node.test):
+        broken = f"{_violation(compiler, test, scope)} is not None"
+        code.line(f"if {broken}: raise Failure(*{message}, where={where}, clash=clash)")
+        compiler.checked()
+
+
+def _conjuncts(test: s.Expression) -> Iterator[s.Expression]:
+    if isinstance(test, s.Binary) and test.operator == "and":
+        yield from _conjuncts(test.left)
+        yield from _conjuncts(test.right)
+    else:
+        yield test
+
+
+def _violation(compiler: Compiler, test: s.Expression, scope: Scope) -> str:
+    """Takes `test` to hold, unless it plainly does, and sets `clash` if it cannot."""
+    constant = compiler.code.constant
     match test:
-        case s.Binary("and", left, right):
-            first, second = _violation(compiler, left, scope), _violation(compiler, right, scope)
-            return lambda frame: second(frame) if (clash := first(frame)) is None else clash
         case s.Binary("==", left, right):
-            return _unequal(compiler.expression(left, scope), compiler.expression(right, scope))
-        case s.Call("all", arguments) if not compiler.unit.find("all"):
-            tests = compiler.items(arguments, scope)
-            return lambda frame: _first_broken(frame, lists.known_items(as_list(tests(frame)[0])))
+            a, b = compiler.expression(left, scope), compiler.expression(right, scope)
+            return f"{a} != {b} and (clash := {constant(_unequal)}(trial, {a}, {b}))"
+        case s.Call("all", (argument,)) if not (
+            compiler.unit.find("all") or isinstance(argument, s.Run)
+        ):
+            tests = compiler.expression(argument, scope)
+            return f"(clash := {constant(_first_broken)}(trial, {tests}))"
     holds = compiler.expression(test, scope)
-    return lambda frame: None if frame[0].admit(elements.truth(holds(frame))) else ()
+    return f"{holds} is not True and (clash := {constant(_first_broken)}(trial, ({holds},)))"
 
 
-def _first_broken(frame: Frame, tests: Sequence[Any]) -> tuple[()] | None:
-    return None if all(frame[0].admit(elements.truth(test)) for test in tests) else ()
+def _first_broken(trial: Trial, tests: Any) -> tuple[()] | None:
+    for test in lists.known_items(as_list(tests)):
+        if not trial.admit(elements.truth(test)):
+            return ()
+    return None
 
 
-def _unequal(left: Code, right: Code) -> Code:
-    def run(frame: Frame) -> tuple[Any, Any] | None:
-        try:
-            frame[0].merge(left(frame), right(frame))
-        except Contradiction as clash:
-            return clash.first, clash.second
-        return None
-
-    return run
+def _unequal(trial: Trial, a: Any, b: Any) -> tuple[Any, Any] | None:
+    try:
+        trial.merge(a, b)
+    except Contradiction as clash:
+        return clash.first, clash.second
+    return None
 
 
 def _default_message(compiler: Compiler, node: s.Require, scope: Scope) -> s.Message:
     """The requirement's own line, and the values of its variables."""
     line = compiler.unit.source.text.split("\n", node.at[0])[node.at[0] - 1][node.at[1] - 1 :]
     parts: list[Any] = [f"`{line.removeprefix('require').strip()}` does not hold"]
-    names = {n.name: n for n in s.walk(node) if isinstance(n, s.Name) and n.name in scope.slots}
+    names = {n.name: n for n in s.walk(node) if isinstance(n, s.Name) and n.name in scope.values}
     for i, (name, variable) in enumerate(names.items()):
         parts += [f"{', ' if i else ' for '}{name} = ", variable]
     return tuple(parts)
 
 
-def _message(compiler: Compiler, message: s.Message, scope: Scope) -> Code:
+def _message(compiler: Compiler, message: s.Message, scope: Scope) -> Value:
+    code = compiler.code
     parts = [
-        part if isinstance(part, str) else compiler.expression(part, scope) for part in message
+        code.constant(part) if isinstance(part, str) else compiler.expression(part, scope)
+        for part in message
     ]
-    return lambda frame: [part if isinstance(part, str) else part(frame) for part in parts]
+    return code.let(listed(parts))

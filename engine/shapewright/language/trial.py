@@ -42,6 +42,10 @@ class Failure(Exception):
     def __str__(self) -> str:
         return self.text()
 
+    def after(self, context: str) -> Failure:
+        """The same clash, with words that say where it was found."""
+        return Failure(context, *self.parts, clash=self.clash)
+
     def as_warnings(self) -> tuple[Any, ...]:
         """The effects that remain of this failure when it only kills a branch."""
         return ()

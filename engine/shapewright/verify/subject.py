@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Final, NamedTuple
 
 from shapewright.facts import UNKNOWN, Fact, Record
 from shapewright.facts.elements import Maybe
@@ -11,7 +11,6 @@ from shapewright.language import syntax as s
 from shapewright.language.compile import CompiledRule, Linker, Outputs
 from shapewright.language.examples import NoGraph
 from shapewright.language.ruleset import Entry
-from shapewright.language.scope import Code, Frame
 from shapewright.language.trial import LATEST, VALUE_LIMIT, Failure, Trial, Unreached
 from shapewright.language.units import Unit
 from shapewright.verify import hints
@@ -51,16 +50,14 @@ class _Watcher(Linker):
         self.arms: set[s.At] = set()
         self.taken: set[s.At] = set()
 
-    def arm(self, unit: Unit, node: Any, code: Code) -> Code:
+    def arm(self, unit: Unit, node: Any) -> Callable[[], object] | None:
         if unit is not self.unit:
-            return code
+            return None
         self.arms.add(node.at)
+        return lambda: self.taken.add(node.at)
 
-        def run(frame: Frame) -> Any:
-            self.taken.add(node.at)
-            return code(frame)
 
-        return run
+_COUNTING: Final = Linker(reports_checks=True)
 
 
 class Subject:
@@ -68,10 +65,10 @@ class Subject:
         self.entry, self.op, self.unit, self.rule = entry, op, entry.unit, entry.rule
         self._watcher = _Watcher(entry.unit)
         self._watched = CompiledRule(entry.unit, entry.rule, self._watcher)
-        self._hinted, self._early = entry.compiled, None
+        self._hinted = CompiledRule(entry.unit, hints.with_hints(entry.rule), _COUNTING)
+        self._early = None
         if entry.rule.givens:
-            self._hinted = CompiledRule(entry.unit, hints.with_hints(entry.rule))
-            self._early = CompiledRule(entry.unit, hints.hints_alone(entry.rule))
+            self._early = CompiledRule(entry.unit, hints.hints_alone(entry.rule), _COUNTING)
 
     def screen(self, case: Case) -> Answer:
         """Whether the rule and its hints accept a case. No value is computed."""
