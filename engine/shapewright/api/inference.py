@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from shapewright.api.names import TensorNames
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
+from shapewright.collector import collector_paused
 from shapewright.errors import InputError, suggestion
 from shapewright.facts import UNKNOWN, Fact, Record, Shape, lattice
 from shapewright.formats import read_model
@@ -21,6 +22,7 @@ from shapewright.sizes import Condition, Expr
 from shapewright.solver import Claim, Claims, Context, MainScope, solve
 
 
+@collector_paused()
 def infer(
     model: Any,
     inputs: Mapping[str, ShapeLike] | None = None,

@@ -13,6 +13,7 @@ from shapewright.api.inference import Options, Task, prepare
 from shapewright.api.names import TensorNames, tensor_name
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
+from shapewright.collector import collector_paused
 from shapewright.errors import InputError, ShapeError, suggestion
 from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Fact, Record, Shape, lattice
 from shapewright.facts.origins import is_named
@@ -53,6 +54,7 @@ class Refiner(Result):
         self._start(task, task.solve(), version)
 
     @classmethod
+    @collector_paused()
     def from_model(
         cls,
         model: Any,

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Final
 
+from shapewright.collector import collector_paused
 from shapewright.errors import InputError
 from shapewright.formats.files import KINDS, ONNX, ModelFile, blaming, identify
 from shapewright.formats.foreign import HEAD_BYTES, refuse_foreign
@@ -14,6 +15,7 @@ _UNNAMED: Final = "the model"
 _VALUE_LIMIT: Final = 256
 
 
+@collector_paused()
 def read_model(
     source: str | PathLike[str] | Any,
     *,
@@ -42,6 +44,7 @@ def read_model(
         return _convert(source, _UNNAMED, None, signature, tags, value_limit)
 
 
+@collector_paused()
 def read_bytes(data: bytes, dialect: str) -> Model:
     """Read a serialized GraphDef (dialect "tf") or ModelProto (dialect "onnx")."""
     if dialect not in ("tf", "onnx"):

@@ -1,4 +1,4 @@
-"""Parsed files, kept on disk by content so that a warm start does not load the parser.
+"""Parsed text, kept on disk by content so that a warm start does not load the parser.
 
 An entry is plain JSON under a checksum. One that is missing or damaged is parsed again.
 """
@@ -9,9 +9,10 @@ import contextlib
 import functools
 import hashlib
 import json
+import importlib
 import os
+import re
 import threading
-from importlib import resources
 from pathlib import Path
 from typing import Any, Final
 
@@ -19,6 +20,11 @@ from pyrsistent import PClass, PVector
 
 from shapewright.language import syntax
 from shapewright.language.source import Source
+
+MAX_ENTRIES = 4096
+"""Past about this many, the older half is removed. The whole library needs under 1,500."""
+
+_OWN_FILE: Final = r"[0-9a-f]{32}\.(json|\d+\.\d+)"
 
 _CLASSES: Final[dict[str, Any]] = {
     name: kind
@@ -40,7 +46,15 @@ def parsed(source: Source) -> syntax.Module:
     module = parse_module(source)
     body = json.dumps(_encode(module), separators=(",", ":")).encode()
     _store(path, _digest(key.encode() + body).encode() + b"\n" + body)
+    # Listing the folder costs more than a write, so one write in 16 does it.
+    if key.startswith("0"):
+        _prune(path.parent)
     return module
+
+
+def package_folder(name: str) -> Path:
+    """Where a package's data lies. Importing `importlib.resources` would slow every start."""
+    return Path(importlib.import_module(name).__path__[0])
 
 
 def _digest(data: bytes) -> str:
@@ -58,9 +72,9 @@ def _folder() -> Path:
 @functools.cache
 def _parser_version() -> bytes:
     """The files that decide what a text parses to."""
-    language = resources.files("shapewright.language")
+    language = package_folder("shapewright.language")
     files = [language / name for name in ("syntax.py", "parse.py", "build.py", "cache.py")]
-    files.append(resources.files("shapewright.grammar") / "shp.lark")
+    files.append(package_folder("shapewright.grammar") / "shp.lark")
     return _digest(b"".join(file.read_bytes() for file in files)).encode()
 
 
@@ -70,6 +84,16 @@ def _store(path: Path, data: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch.write_bytes(data)
         scratch.replace(path)
+
+
+def _prune(folder: Path) -> None:
+    """The folder may be one that the user shares with other files, which stay."""
+    with contextlib.suppress(OSError):
+        entries = [path for path in folder.iterdir() if re.fullmatch(_OWN_FILE, path.name)]
+        if len(entries) > MAX_ENTRIES:
+            entries.sort(key=lambda path: path.stat().st_mtime_ns)
+            for path in entries[: len(entries) - MAX_ENTRIES // 2]:
+                path.unlink(missing_ok=True)
 
 
 def _encode(value: Any) -> Any:
