@@ -144,6 +144,35 @@ def gradients(x, y):
 
 
 @case(2)
+def broadcast_gradients(x, y):
+    total = x[:, None] - tf.reduce_mean(x[:, None] + y, 2, keepdims=True)
+    shapes = [tf.shape(total), tf.shape(x[:, None])]
+    _, axes = raw.BroadcastGradientArgs(s0=shapes[0], s1=shapes[1])
+    return [(tf.reduce_sum(total, axes, keepdims=True), "n, 1, 3")]
+
+
+@case(2)
+def control_flow_with_state(x, y):
+    noisy = lambda a: a + tf.random.uniform([], seed=0)  # noqa: E731
+    options = [lambda: noisy(x), lambda: x]
+    return [
+        (times(2, lambda _, a: [noisy(a)], x)[0], "n, 3"),
+        (v1.cond(rows(y) > 1, *options), "n, 3"),
+        (tf.switch_case(rows(y) - 1, options), "n, 3"),
+        (tf.function(noisy)(x), "n, 3"),
+    ]
+
+
+@case(1)
+def transfers(x, y):
+    here = "/job:localhost/replica:0/task:0/device:CPU:0"
+    route = {"tensor_name": "t", "send_device": here, "recv_device": here}
+    route["send_device_incarnation"] = 1
+    with after(raw.Send(tensor=x, **route)):
+        return [(raw.Recv(tensor_type=F32, **route), "n, 3")]
+
+
+@case(2)
 def functions(x, y):
     any_rows = tf.TensorSpec([None, 3])
     grow = tf.function(lambda i, a: tf.concat([a, a[:1]], 0))
@@ -308,16 +337,27 @@ def older_arrays_and_stacks(x, y):
             results.append((top := pop(handle=make, elem_type=F32), "n, 3"))
         with after(top):
             results.append(close(handle=make))
-    array = raw.TensorArrayV2(size=rows(x), dtype=F32, clear_after_read=False)
-    flow = raw.TensorArrayScatterV2(handle=array, indices=tf.range(rows(x)), value=x, flow_in=0.0)
-    given = {"handle": array, "flow_in": flow}
-    return [
-        *results,
-        (raw.TensorArrayReadV2(index=0, dtype=F32, **given), "3"),
-        (raw.TensorArrayGatherV2(indices=[0, 0], dtype=F32, **given), "2, 3"),
-        (raw.TensorArrayConcatV2(dtype=F32, **given)[0], "3 * n"),
-        (tf.zeros([raw.TensorArraySizeV2(**given)]), "n"),
-    ]
+    for version in ("", "V2"):
+
+        def op(name, version=version, **arguments):
+            return getattr(raw, f"TensorArray{name}{version}")(**arguments)
+
+        array = op("", size=rows(x), dtype=F32, clear_after_read=False)
+        flow = op("Scatter", handle=array, indices=tf.range(rows(x)), value=x, flow_in=0.0)
+        given = {"handle": array, "flow_in": flow}
+        gradient = op("Grad", source="g", **given)
+        written = op("Write", handle=gradient, index=0, value=y[0], flow_in=flow)
+        results += [
+            (op("Read", index=0, dtype=F32, **given), "3"),
+            (op("Read", handle=gradient, index=0, dtype=F32, flow_in=written), "3"),
+            (op("Gather", indices=[0, 0], dtype=F32, **given), "2, 3"),
+            (op("Concat", dtype=F32, **given)[0], "3 * n"),
+            (tf.zeros([op("Size", **given)]), "n"),
+            op("Close", handle=op("", size=1, dtype=F32)),
+        ]
+    array = raw.TensorArray(size=rows(x), dtype=F32)
+    flow = raw.TensorArrayUnpack(handle=array, value=x, flow_in=0.0)
+    return [*results, (raw.TensorArrayPack(handle=array, flow_in=flow, dtype=F32), "n, 3")]
 
 
 # ---------------------------------------------------------------- queues
@@ -521,6 +561,42 @@ def tables(x, y):
     return results
 
 
+@case(1)
+def older_tables_and_accumulators(x, y):
+    table = raw.MutableHashTable(key_dtype=I64, value_dtype=F32)
+    entries = {"table_handle": table, "keys": tf.cast(x, I64)}
+    sums = raw.ConditionalAccumulator(dtype=F32, shape=[3])
+    added = raw.AccumulatorApplyGradient(handle=sums, local_step=99, gradient=x[0])
+    with after(raw.LookupTableInsert(values=x, **entries), added):
+        return [
+            (raw.LookupTableFind(default_value=0.0, **entries), "n, 3"),
+            (raw.LookupTableSize(table_handle=table), ""),
+            *shaped(raw.LookupTableExport(table_handle=table, Tkeys=I64, Tvalues=F32), "?", "?"),
+            (raw.AccumulatorTakeGradient(handle=sums, num_required=1, dtype=F32), "3"),
+            (raw.AccumulatorNumAccumulated(handle=sums), ""),
+            raw.AccumulatorSetGlobalStep(handle=sums, new_global_step=0),
+        ]
+
+
+@case(2)
+def iterators(x, y):
+    source = raw.TensorSliceDataset(components=[x], output_shapes=[[3]])
+    element = {"output_types": [F32], "output_shapes": [[3]]}
+    named = {"shared_name": "", "container": "", **element}
+    results = [(raw.GetElementAtIndex(dataset=source, index=0, **element)[0], "3")]
+    for iterator in [
+        raw.Iterator(**named),
+        raw.AnonymousIterator(**element),
+        raw.AnonymousIteratorV2(**element)[0],
+        raw.AnonymousIteratorV3(**element),
+    ]:
+        with after(raw.MakeIterator(dataset=source, iterator=iterator)):
+            results.append((raw.IteratorGetNextSync(iterator=iterator, **element)[0], "3"))
+            results.append((raw.IteratorGetDevice(resource=iterator), ""))
+    packed = raw.CompressElement(components=[x[0]])
+    return [*results, (raw.UncompressElement(compressed=packed, **element)[0], None)]
+
+
 @case(2)
 def datasets(x, y):
     slices = tf.data.Dataset.from_tensor_slices(x)
@@ -650,3 +726,26 @@ def test_inferred_shapes_fit_every_run(name):
     wanted = {tensor: text or (None if text is None else []) for tensor, text in expected.items()}
     found = {tensor: spelt(inferred[tensor]["shape"]) for tensor in expected}
     assert [(t, found[t], wanted[t]) for t in wanted if found[t] != wanted[t]] == []
+
+
+def test_the_ops_that_ran_are_reported():
+    ops = ops_verified_in_graphs()
+    assert {"Enter", "StatelessWhile", "TensorListPopBack", "ResourceApplyAdam"} <= ops
+    assert "Abort" not in ops
+
+
+def test_a_list_that_tensorflow_stored_is_decoded():
+    with tf.Graph().as_default() as graph:
+        blank = raw.TensorListReserve(element_shape=[-1, 3], num_elements=4, element_dtype=F32)
+        items = raw.TensorListSetItem(input_handle=blank, index=1, item=tf.ones([2, 3]))
+        items = tf.identity(items, name="items")
+        stored = raw.SerializeTensor(tensor=items)
+        stacked = raw.TensorListStack(input_handle=items, element_shape=-1, element_dtype=F32)
+        with v1.Session() as session:
+            data = session.run(stored)
+    definition = graph.as_graph_def()
+    (source,) = (node for node in definition.node if node.name == "items")
+    source.op = "Const"
+    source.ClearField("input")
+    source.attr["value"].tensor.ParseFromString(data)
+    assert shapewright.infer(definition)[stacked.name].shape == (4, 2, 3)

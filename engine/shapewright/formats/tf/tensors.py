@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from math import prod
 from typing import Any, Final
 
+from google.protobuf.message import DecodeError
+from tensorboard.compat.proto.tensor_pb2 import VariantTensorDataProto
+
 from shapewright.facts import ANY_LIST, UNKNOWN, Fact, Record, Shape, Unknown
 from shapewright.formats import elements
 
@@ -90,9 +93,20 @@ def read_tensor(tensor: Any, limits: Mapping[Any, int], depth: int = 0) -> Fact:
     count = prod(shape)
     if count <= limits.get(dtype, -1):
         return Fact(dtype, shape, _read_elements(tensor, dtype, count))
-    if dtype == "variant" and count == 1 and len(tensor.variant_val) == 1:
-        return Fact(dtype, shape, None, _read_variant(tensor.variant_val[0], limits, depth + 1))
+    if dtype == "variant" and count == 1 and len(variants := _variants(tensor)) == 1:
+        return Fact(dtype, shape, None, _read_variant(variants[0], limits, depth + 1))
     return Fact(dtype, shape)
+
+
+def _variants(tensor: Any) -> Any:
+    """A single variant is either listed, or packed after a varint of its length."""
+    if not tensor.tensor_content:
+        return tensor.variant_val
+    try:
+        packed = tensor.tensor_content.lstrip(bytes(range(0x80, 0x100)))[1:]
+        return [VariantTensorDataProto.FromString(packed)]
+    except (DecodeError, UnicodeDecodeError):
+        return []
 
 
 def _read_elements(tensor: Any, dtype: str, count: int) -> tuple[Any, ...] | None:

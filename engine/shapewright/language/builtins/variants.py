@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from shapewright.facts import DEAD, UNKNOWN, Fact, Open, lattice, variants
+from shapewright.facts import UNKNOWN, Fact, Open, lattice, variants
 from shapewright.language.builtins.registry import builtin
 from shapewright.language.operators import as_list, as_tensor
 from shapewright.language.trial import Caveat, Failure, Trial
@@ -25,13 +25,20 @@ def _dispatched(trial: Trial, action: Callable[[], Any]) -> Any:
 
 
 @builtin
+def payload(_trial: Trial, tensor: Any, kind: str) -> Any:
+    """What a tensor holds if that is of this kind, and otherwise an unknown."""
+    held = as_tensor(tensor).contents
+    return held if variants.type_name(held) == kind else UNKNOWN
+
+
+@builtin
 def operate(trial: Trial, operation: str, tensors: Any, device: str) -> Any:
     """What an operation makes of the payloads of variants. A binary one folds over them."""
     facts = as_list(tensors)
     if isinstance(facts, Open) or not facts:
         return UNKNOWN
     held = [as_tensor(fact).contents for fact in facts]
-    if not all(map(variants.type_name, held)):
+    if not all(map(variants.type_name, held)) or as_tensor(facts[0]).dtype != "variant":
         return UNKNOWN
     apply = functools.partial(variants.operate, operation, device=variants.device_type(device))
     if operation == "add":
@@ -63,7 +70,7 @@ def apparent_shape(_trial: Trial, tensor: Any) -> Any:
 def copied(trial: Trial, tensor: Any, source: Any, target: Any) -> Fact:
     """A tensor that has gone from one device to another."""
     fact = as_tensor(tensor)
-    if fact is DEAD or source == target or not variants.type_name(fact.contents):
+    if fact.dtype != "variant" or source == target or not variants.type_name(fact.contents):
         return fact
     if source is UNKNOWN or target is UNKNOWN:
         return fact._replace(contents=UNKNOWN)
