@@ -78,7 +78,7 @@ class _LineBreaks(PostLex):
 
 
 @functools.cache
-def _parser(verbatim: bool = False) -> Lark:
+def _parser(verbatim: bool) -> Lark:
     grammar = resources.files("shapewright.grammar").joinpath("shp.lark").read_text("utf-8")
     return Lark(
         grammar,
@@ -94,7 +94,7 @@ def _parser(verbatim: bool = False) -> Lark:
 
 @functools.cache
 def keywords() -> frozenset[str]:
-    spellings = [terminal.pattern.value for terminal in _parser().terminals]
+    spellings = [terminal.pattern.value for terminal in _parser(False).terminals]
     return frozenset(filter(str.isidentifier, spellings))
 
 
@@ -142,7 +142,7 @@ def _explain(source: Source, error: UnexpectedInput, start: str) -> NoReturn:
 
 def _known_mistake(error: UnexpectedToken) -> str | None:
     def parse(text: str) -> Tree[Token]:
-        return _parser().parse(text, start="module")
+        return _parser(False).parse(text, start="module")
 
     # The parser is in another state once it has read a declaration.
     examples = {
@@ -154,7 +154,7 @@ def _known_mistake(error: UnexpectedToken) -> str | None:
 
 def _expected(error: UnexpectedToken) -> str:
     words = {
-        _WORDS.get(name) or f"`{_parser().get_terminal(name).pattern.value}`"
+        _WORDS.get(name) or f"`{_parser(False).get_terminal(name).pattern.value}`"
         for name in error.accepts or error.expected
     }
     if {"a name", "a number", "`(`"} <= words:

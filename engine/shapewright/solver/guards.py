@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Final
 
 from shapewright import sizes
 from shapewright.facts import DEAD, UNKNOWN
 from shapewright.sizes import Condition
 from shapewright.solver.outcome import Guard, Outcome
+
+_LONG: Final = 16
 
 
 def either(node: str, guards: Sequence[Guard]) -> Guard:
@@ -16,7 +19,10 @@ def either(node: str, guards: Sequence[Guard]) -> Guard:
     rests = [guard - shared for guard in guards]
     singles = {test for rest in rests if len(rest) == 1 for test in rest}
     opposed = any(isinstance(t, Condition) and sizes.negate(t) in singles for t in singles)
-    return shared if opposed or not all(rests) else shared | {(node,)}
+    if opposed or not all(rests):
+        return shared
+    # The token means that this node runs, so it implies the rest, which must not grow for ever.
+    return shared | {(node,)} if len(shared) < _LONG else frozenset({(node,)})
 
 
 def branched(node: str, outcome: Outcome, guard: Guard) -> Outcome:

@@ -27,6 +27,8 @@ class Attributes:
 
     def __init__(self, value_limit: int) -> None:
         self._limits = elements.element_limits(value_limit)
+        self.has_private = False
+        """Whether any node so far had an attribute that starts with `_`. Those are left out."""
         self._by_entry: dict[bytes, tuple[str, Any]] = {}
         self._by_entries: dict[tuple[Any, ...], Record] = {}
         # Keyed by op as well, because 1, 1.0 and True are equal but not interchangeable.
@@ -43,7 +45,9 @@ class Attributes:
         return record
 
     def of_parsed(self, op: str, attrs: Any) -> Record:
-        return self._intern(op, self._fields(attrs, 0))
+        fields = self._fields(attrs, 0)
+        self.has_private |= len(fields) < len(attrs)
+        return self._intern(op, fields)
 
     def value(self, value: Any, depth: int = 0) -> Any:
         kind = value.WhichOneof("value")
@@ -54,6 +58,7 @@ class Attributes:
     def _entry(self, data: bytes) -> tuple[str, Any]:
         entry = parse_binary(_ENTRY, data)
         name = entry.key
+        self.has_private |= name.startswith("_")
         field = ("_", None) if name.startswith("_") else (name, self.value(entry.value))
         self._by_entry[data] = field
         return field

@@ -135,7 +135,9 @@ class GraphReader:
         return Node(argument.name, INPUT, attrs=attrs, version=self._version)
 
     def _annotations(self, node_defs: Any) -> Annotations:
-        return Annotations(partial(_output_shapes, node_defs))
+        """For nodes that have been converted."""
+        annotated = node_defs if self._attributes.has_private else ()
+        return Annotations(partial(_output_shapes, annotated))
 
 
 def _output_shapes(node_defs: Any) -> dict[Ref, Fact]:
