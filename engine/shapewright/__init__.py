@@ -12,9 +12,11 @@ if TYPE_CHECKING:
     from shapewright.api.refiner import Refiner
     from shapewright.api.results import Diagnostic, Result
     from shapewright.api.tensors import Tensor
+    from shapewright.api.variants import UNKNOWN, register_variant, register_variant_operation
     from shapewright.language import RuleSet, load_rules
 
 __all__ = [
+    "UNKNOWN",
     "Diagnostic",
     "InputError",
     "Refiner",
@@ -26,10 +28,13 @@ __all__ = [
     "Tensor",
     "infer",
     "load_rules",
+    "register_variant",
+    "register_variant_operation",
 ]
 
 # Loaded on first use, so that the pytest plugin costs nothing in a project that does not use it.
 _HOMES = {
+    "UNKNOWN": "api.variants",
     "Diagnostic": "api.results",
     "Refiner": "api.refiner",
     "Result": "api.results",
@@ -37,6 +42,8 @@ _HOMES = {
     "Tensor": "api.tensors",
     "infer": "api.inference",
     "load_rules": "language",
+    "register_variant": "api.variants",
+    "register_variant_operation": "api.variants",
 }
 
 

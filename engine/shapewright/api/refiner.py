@@ -94,6 +94,7 @@ class Refiner(Result):
         attrs: Mapping[str, Any] | None = None,
         *,
         outputs: Sequence[str] | None = None,
+        device: str = "",
     ) -> Refiner:
         """Adds a node whose inputs have been added. `"^name"` is a control input.
 
@@ -103,8 +104,8 @@ class Refiner(Result):
         if self._strict and op not in self._task.rules and op not in self._model.functions:
             raise ShapeError(f"{op} {name!r}: the op has no rule", name)
         named = None if outputs is None else tuple(outputs)
-        node = self._wired(Node(name, op, version=self._version, outputs=named), inputs)
-        return self._edit(*self._with_attrs(node, attrs or {}, {}))
+        node = Node(name, op, version=self._version, outputs=named, device=device)
+        return self._edit(*self._with_attrs(self._wired(node, inputs), attrs or {}, {}))
 
     def add_input(self, name: str, dtype: Any, shape: ShapeLike = None) -> Refiner:
         """Adds an input of the graph, in any dialect."""
