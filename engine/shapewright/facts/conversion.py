@@ -30,6 +30,22 @@ def convert(dtype: Any, x: Any) -> Any:
     return x if dtype == "string" and type(x) is str else UNKNOWN
 
 
+def convert_all(dtype: Any, items: tuple[Any, ...]) -> tuple[Any, ...]:
+    if dtype in INTEGER_RANGES:
+        lo, hi = INTEGER_RANGES[dtype]
+        # Most values are shapes, which fit as they are.
+        for x in items:
+            if not (lo <= x <= hi if type(x) is int else _is_within(x, lo, hi)):
+                break
+        else:
+            return items
+    return tuple([convert(dtype, x) for x in items])
+
+
+def _is_within(x: Any, lo: int, hi: int) -> bool:
+    return isinstance(x, Expr) and lo <= x.lo and x.hi <= hi
+
+
 def _of_sizes(x: Size) -> bool:
     """Whether `x` is computed from sizes alone, which the promise assumes not to overflow."""
     return all(s.lo >= 0 and (s.hi <= MAX_AXIS or not is_data(s)) for s in symbols_of(x))

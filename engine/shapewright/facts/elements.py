@@ -6,9 +6,10 @@ the wrong kind raises TypeError. A result that is too large to track becomes unk
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Final, NamedTuple, TypeAlias
 
 from shapewright import sizes
@@ -20,6 +21,9 @@ Maybe: TypeAlias = Truth | Unknown
 MAX_NUMBER_BITS: Final = 256
 _MAX_NUMERATOR: Final = 1024
 _NUMBERS: Final = frozenset({int, float, bool})
+_TOO_LARGE: Final = 2**MAX_NUMBER_BITS
+
+TERMS: Final = (Expr, Condition)
 
 
 class Quotient(NamedTuple):
@@ -45,7 +49,7 @@ def tracked(x: Any) -> Any:
         return x if x.bit_length() <= MAX_NUMBER_BITS else UNKNOWN
     if kind is float:
         return x if x == x else UNKNOWN
-    if isinstance(x, Expr | Condition) and x.weight > MAX_WEIGHT:
+    if isinstance(x, TERMS) and x.weight > MAX_WEIGHT:
         return UNKNOWN
     return x
 
@@ -71,9 +75,16 @@ def _lifted(
 ) -> Callable[[Any, Any], Any]:
     def apply(a: Any, b: Any) -> Any:
         if type(a) in _NUMBERS and type(b) in _NUMBERS:
-            return tracked(on_numbers(a, b))
-        a, b = as_size(a), as_size(b)
-        return UNKNOWN if a is UNKNOWN or b is UNKNOWN else tracked(on_sizes(a, b))
+            result = on_numbers(a, b)
+            return result if -_TOO_LARGE < result < _TOO_LARGE else tracked(result)
+        if not (isinstance(a, Expr) or type(a) is int):
+            a = as_size(a)
+        if not (isinstance(b, Expr) or type(b) is int):
+            b = as_size(b)
+        if a is UNKNOWN or b is UNKNOWN:
+            return UNKNOWN
+        result = on_sizes(a, b)
+        return result if type(result) is bool else tracked(result)
 
     return apply
 
@@ -89,10 +100,13 @@ maximum: Final = _lifted(max, sizes.maximum)
 divide: Final = _lifted(operator.truediv, Quotient)
 _product: Final = _lifted(operator.mul, operator.mul)
 _at_least: Final = _lifted(operator.ge, sizes.at_least)
-_equal: Final = _lifted(operator.eq, sizes.equal)
+equal: Final[Callable[[Any, Any], Maybe]] = _lifted(operator.eq, sizes.equal)
+"""Whether two numbers are equal."""
 
 
 def multiply(a: Any, b: Any) -> Any:
+    if type(a) is int and type(b) is int:
+        return tracked(a * b)
     if type(a) is float and isinstance(b, Expr):
         a, b = b, a
     if type(b) is float and isinstance(a, Expr) and 0 < b < math.inf and not b.is_integer():
@@ -116,21 +130,29 @@ def power(base: Any, exponent: Any) -> Any:
         exponent = as_size(exponent)
     if type(exponent) is not int or not 0 <= exponent <= MAX_NUMBER_BITS:
         return UNKNOWN
-    return product([base] * exponent)
+    return tracked(base**exponent) if type(base) is int else product([base] * exponent)
 
 
 def total(items: Iterable[Any]) -> Any:
     result: Any = 0
     for item in items:
-        result = add(result, item)
+        result = result + item if type(result) is type(item) is int else add(result, item)
     return result
 
 
-def product(items: Iterable[Any]) -> Any:
-    result: Any = 1
+def product(items: Sequence[Any]) -> Any:
+    """Sizes are multiplied apart from numbers, so that shapes share their partial products."""
+    number, terms = 1, []
     for item in items:
-        result = multiply(result, item)
-    return result
+        if type(item) is int and -_TOO_LARGE < number < _TOO_LARGE:
+            number *= item
+        elif isinstance(item, Expr):
+            terms.append(item)
+        else:
+            return functools.reduce(multiply, items, 1)
+    if not terms or tracked(number) is UNKNOWN:
+        return tracked(number)
+    return multiply(functools.reduce(_product, terms), number)
 
 
 def _rounding(
@@ -154,22 +176,19 @@ trunc: Final = _rounding(math.trunc, truncdiv)
 
 def at_least(a: Any, b: Any) -> Maybe:
     if isinstance(a, Expr):
+        if type(b) is int and a.lo >= b:
+            return True
         b = ceil(b) if type(b) is float else b
     elif isinstance(b, Expr) and type(a) is float:
         a = floor(a)
     return _at_least(a, b)  # type: ignore[no-any-return]
 
 
-def equal(a: Any, b: Any) -> Maybe:
-    """Whether two numbers are equal."""
-    return _equal(a, b)  # type: ignore[no-any-return]
-
-
 def truth(x: Any) -> Maybe:
     """`x` as a condition. A number holds unless it is 0."""
     if type(x) is bool or x is UNKNOWN or isinstance(x, Condition):
         return x
-    return negate(equal(x, 0))
+    return x != 0 if type(x) is int else negate(equal(x, 0))
 
 
 def negate(x: Maybe) -> Maybe:
@@ -188,7 +207,9 @@ def all_of(items: Iterable[Maybe]) -> Maybe:
             unknown = True
         elif item is not True:
             undecided.append(item)
-    result = sizes.all_of(undecided) if undecided else True
+    if not undecided:
+        return UNKNOWN if unknown else True
+    result = sizes.all_of(undecided)
     return UNKNOWN if unknown and result is not False else tracked(result)
 
 

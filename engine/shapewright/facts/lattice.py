@@ -7,7 +7,7 @@ from typing import Any, Final, TypeAlias
 
 from shapewright import sizes
 from shapewright.facts import elements, lists, variants
-from shapewright.facts.elements import Maybe, Quotient
+from shapewright.facts.elements import TERMS, Maybe, Quotient
 from shapewright.facts.model import DEAD, UNKNOWN, Cells, Fact, Open, Record
 from shapewright.facts.origins import is_named
 from shapewright.sizes import Condition, Expr, Size, Symbol
@@ -16,6 +16,7 @@ Assume: TypeAlias = Callable[[Condition], object]
 Leaf: TypeAlias = Callable[[Any, Any], Any]
 
 _LISTS: Final = (tuple, Open)
+_CONSTANT: Final = frozenset({int, float, bool, str, type(None), type(UNKNOWN)})
 _NUMERIC: Final = (int, float, Expr, Condition, Quotient)
 
 
@@ -41,7 +42,7 @@ def merge(a: Any, b: Any, assume: Assume) -> Any:
         return _merge_facts(a, b, assume)
     if type(a) is Record and (own := variants.kind_of(a, b).merge):
         return own(a, b)
-    if type(a) is Record and type(b) is Record and a.keys() == b.keys():
+    if type(a) is Record and type(b) is Record and a.fields.keys() == b.fields.keys():
         return Record({name: merge(a[name], b[name], assume) for name in a})
     if a == b or (type(a) is Cells and type(b) is Cells):
         return a
@@ -61,7 +62,7 @@ def _merge_numbers(a: Any, b: Any, assume: Assume, what: str) -> Any:
 
 def _obscurity(x: Any) -> tuple[int, int, str]:
     """Of two equal sizes, a number says most, and then a short formula in the user's names."""
-    if not isinstance(x, Expr | Condition):
+    if not isinstance(x, TERMS):
         return (3 if type(x) is Quotient else 0), 0, ""
     return (1 if all(map(is_named, x.symbols)) else 2), x.weight, str(x)
 
@@ -70,7 +71,7 @@ def _merge_lists(a: Any, b: Any, assume: Assume) -> Any:
     if type(a) is tuple and type(b) is tuple:
         if len(a) != len(b):
             raise Contradiction(len(a), len(b), "length")
-        return tuple([merge(x, y, assume) for x, y in zip(a, b, strict=True)])
+        return a if a == b else tuple([merge(x, y, assume) for x, y in zip(a, b, strict=True)])
     a, b = lists.as_open(a), lists.as_open(b)
     count = _merge_numbers(a.length, b.length, assume, "length")
     head = _merge_prefixes(a.head, b.head, assume)
@@ -117,8 +118,8 @@ def combine(a: Any, b: Any, differ: Leaf) -> Any:
         return _combine_facts(a, b, differ)
     if type(a) is Record and (own := variants.kind_of(a, b).relax):
         return own(a, b)
-    if type(a) is Record and type(b) is Record and a.keys() == b.keys():
-        return Record({name: combine(a[name], b[name], differ) for name in a})
+    if type(a) is Record and type(b) is Record and a.fields.keys() == b.fields.keys():
+        return Record({name: combine(x, b.fields[name], differ) for name, x in a.fields.items()})
     if type(a) is Cells and type(b) is Cells:
         return Cells(tuple(sorted({*a.members, *b.members}, key=repr)))
     return a if a == b else differ(a, b)
@@ -176,12 +177,35 @@ def map_leaves(x: Any, change: Callable[[Any], Any]) -> Any:
         value = None if x.value is None else lists.informative(map_leaves(x.value, change))
         return Fact(x.dtype, map_leaves(x.shape, change), value, map_leaves(x.contents, change))
     if kind is Record:
-        return Record({name: map_leaves(item, change) for name, item in x.items()})
+        return Record({name: map_leaves(item, change) for name, item in x.fields.items()})
     return x if x is UNKNOWN else change(x)
 
 
+def map_terms(x: Any, change: Callable[[Any], Any]) -> Any:
+    """`x` with `change` applied to the leaves that can hold symbols. The rest is not copied."""
+    kind = type(x)
+    if kind is tuple:
+        if _CONSTANT.issuperset(map(type, x)):
+            return x
+        return tuple([item if type(item) is int else map_terms(item, change) for item in x])
+    if kind is Fact:
+        dtype, shape, value, contents = x
+        shape = map_terms(shape, change)
+        value = None if value is None else lists.informative(map_terms(value, change))
+        contents = contents if contents is UNKNOWN else map_terms(contents, change)
+        parts = (dtype, shape, value, contents)
+        return x if parts == x else Fact(*parts)
+    if kind is Open:
+        return lists.open_list(*map_terms(tuple(x), change))
+    if kind is Record:
+        items = tuple(x.fields.values())
+        changed = map_terms(items, change)
+        return x if changed == items else Record(dict(zip(x.fields, changed, strict=True)))
+    return x if kind in _CONSTANT else change(x)
+
+
 def leaf_symbols(leaf: Any) -> frozenset[Symbol]:
-    if isinstance(leaf, Expr | Condition):
+    if isinstance(leaf, TERMS):
         return leaf.symbols
     if type(leaf) is Quotient:
         return leaf_symbols(leaf.top) | leaf_symbols(leaf.bottom)
@@ -195,19 +219,19 @@ def substitute(x: Any, replace: Callable[[Symbol], Size]) -> Any:
         if type(leaf) is Quotient:
             top, bottom = change(leaf.top), change(leaf.bottom)
             return UNKNOWN if UNKNOWN in (top, bottom) else Quotient(top, bottom)
-        if not isinstance(leaf, Expr | Condition):
+        if not isinstance(leaf, TERMS):
             return leaf
         try:
             return elements.tracked(sizes.substitute(leaf, replace))
         except ZeroDivisionError:
             return UNKNOWN
 
-    return map_leaves(x, change)
+    return map_terms(x, change)
 
 
 def forget(x: Any, lost: Callable[[Symbol], bool]) -> Any:
     """`x` with every leaf that holds a `lost` symbol made unknown."""
-    return map_leaves(x, lambda leaf: UNKNOWN if any(map(lost, leaf_symbols(leaf))) else leaf)
+    return map_terms(x, lambda leaf: UNKNOWN if any(map(lost, leaf_symbols(leaf))) else leaf)
 
 
 def symbols_in(x: Any) -> frozenset[Symbol]:
@@ -217,5 +241,5 @@ def symbols_in(x: Any) -> frozenset[Symbol]:
         found.update(leaf_symbols(leaf))
         return leaf
 
-    map_leaves(x, note)
+    map_terms(x, note)
     return frozenset(found)

@@ -17,6 +17,8 @@ def open_list(head: tuple[Any, ...], tail: tuple[Any, ...], count: Axis) -> Item
     """The list with these ends and this length: a tuple if the length is known."""
     if type(count) is not int or count > MAX_LIST:
         return Open(head, tail, count)
+    if len(tail) == count and not head:
+        return tail
     padded = (*[UNKNOWN] * (count - len(tail)), *tail[max(len(tail) - count, 0) :])
     return tuple(
         head[i] if i < len(head) and head[i] is not UNKNOWN else last
@@ -137,4 +139,5 @@ def elements_of(fact: Fact) -> Items:
 
 def informative(value: Items) -> Items | None:
     """The value as a `Fact` stores it: None if no element is known."""
-    return value if any(item is not UNKNOWN for item in known_items(value)) else None
+    items = known_items(value)
+    return value if items and (items[0] is not UNKNOWN or set(items) != {UNKNOWN}) else None

@@ -143,9 +143,11 @@ class Compiler:
         return code.shortcut(test, f"{base}[{index}]", f"ops.subscript(trial, {base}, {index})")
 
     def _slice(self, node: s.Slice, scope: Scope) -> Value:
-        base = self.expression(node.base, scope)
+        code, base = self.code, self.expression(node.base, scope)
         start, stop = (end and self.expression(end, scope) for end in (node.start, node.stop))
-        return self.code.let(f"lists.sliced(ops.as_list({base}), {start}, {stop})")
+        test = f"{code.are(tuple, base)} and {code.are(int, *filter(None, (start, stop)))}"
+        general = f"lists.sliced(ops.as_list({base}), {start}, {stop})"
+        return code.shortcut(test, f"{base}[{start}:{stop}]", general)
 
     def _field(self, node: s.Field, scope: Scope) -> Value:
         code, base = self.code, self.expression(node.base, scope)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Mapping
 from typing import Any, Final, NoReturn
 
@@ -19,11 +20,12 @@ from shapewright.facts import (
     lattice,
     lists,
 )
-from shapewright.facts.conversion import convert
+from shapewright.facts.conversion import convert_all
 from shapewright.facts.dtypes import DTYPES, INTEGER_RANGES
 from shapewright.facts.elements import Maybe
 from shapewright.facts.text import show
 from shapewright.language.trial import Failure, Trial, Unreached
+from shapewright.sizes import Expr
 
 MAX_RANK: Final = 255
 
@@ -31,6 +33,10 @@ MAX_INEXACT_ELEMENTS: Final = 16
 """A larger tensor of floats is data, not a part of some shape."""
 
 _EXACT: Final = frozenset({*INTEGER_RANGES, "bool"})
+_new: Final = tuple.__new__
+"""Makes a named tuple from all its fields, in half the time of its constructor."""
+_TUPLE: Final = frozenset({tuple})
+_PLAIN: Final = frozenset({int, str})
 
 
 def as_list(x: Any) -> Items:
@@ -54,6 +60,8 @@ def as_tensor(x: Any) -> Fact:
 def contains(item: Any, items: Any) -> Maybe:
     if type(items) is str:
         return UNKNOWN if item is UNKNOWN else item in items
+    if type(items) is tuple and type(item) in _PLAIN and _PLAIN.issuperset(map(type, items)):
+        return item in items
     items = as_list(items)
     matches = [lattice.equal(item, other) for other in lists.known_items(items)]
     return elements.any_of([*matches, UNKNOWN] if type(items) is Open else matches)
@@ -80,7 +88,7 @@ def dividing(divide: Callable[[Any, Any], Any]) -> Callable[[Trial, Any, Any], A
     """An integer division, which requires a divisor other than 0."""
 
     def apply(trial: Trial, a: Any, b: Any) -> Any:
-        if not trial.admit(elements.truth(b)):
+        if not (type(b) is int and b) and not trial.admit(elements.truth(b)):
             raise Failure("cannot divide ", a, " by 0")
         return divide(a, b)
 
@@ -125,11 +133,11 @@ def field(base: Any, name: str) -> Any:
         raise Unreached
     if type(base) is Fact:
         if name == "value":
-            return lists.elements_of(base)
+            return base.value or lists.elements_of(base)
         if name in Fact._fields:
             return getattr(base, name)
-    elif type(base) is Record and name in base:
-        return base[name]
+    elif type(base) is Record and name in base.fields:
+        return base.fields[name]
     elif base is UNKNOWN:
         return UNKNOWN
     raise TypeError(f"{show(base)} has no field `{name}`")
@@ -142,7 +150,7 @@ def updated(trial: Trial, base: Any, changes: Mapping[str, Any]) -> Any:
     for name in changes:
         field(base, name)
     if type(base) is Record:
-        return Record({**base, **changes})
+        return Record({**base.fields, **changes})
     kept = None if changes.keys() & {"dtype", "shape"} else base.value
     parts = {**base._asdict(), "value": kept, **changes}
     fact = tensor(trial, parts["dtype"], parts["shape"], parts["contents"])
@@ -153,6 +161,13 @@ def tensor(trial: Trial, dtype: Any, shape: Any, contents: Any = UNKNOWN) -> Fac
     """A tensor, which requires that no axis is negative."""
     if dtype is not UNKNOWN and dtype not in DTYPES:
         raise TypeError(f"expected a dtype, found {show(dtype)}")
+    if type(shape) is tuple and len(shape) <= MAX_RANK:
+        # As a rule the bounds show it, and nothing is left to require.
+        for axis in shape:
+            if not (axis >= 0 if type(axis) is int else isinstance(axis, Expr) and axis.lo >= 0):
+                break
+        else:
+            return _new(Fact, (dtype, shape, None, contents))
     shape = as_list(shape)
     rank = lists.length(shape)
     if type(rank) is int and rank > MAX_RANK:
@@ -173,27 +188,27 @@ def tracks_value(fact: Fact, limit: int) -> bool:
     """Whether a computed tensor is small enough for its elements to be followed."""
     if type(fact.shape) is not tuple or not limit or fact.dtype is UNKNOWN:
         return False
-    if all(type(axis) is int for axis in fact.shape):
-        count = lists.element_count(fact.shape)
-        most = limit if fact.dtype in _EXACT else min(limit, MAX_INEXACT_ELEMENTS)
-        return type(count) is int and 0 < count <= most
-    return len(fact.shape) == 1 and fact.dtype in ("int32", "int64")
+    count = 1
+    for axis in fact.shape:
+        if type(axis) is not int:
+            return len(fact.shape) == 1 and fact.dtype in ("int32", "int64")
+        count *= axis
+    return 0 < count <= limit and (count <= MAX_INEXACT_ELEMENTS or fact.dtype in _EXACT)
 
 
 def with_value(fact: Fact, value: Any) -> Fact:
     """The tensor with these elements, each converted to its dtype."""
-    count = lists.element_count(fact.shape)
-    value = as_list(value)
+    dtype, shape, _, contents = fact
+    count, value = lists.element_count(shape), as_list(value)
     if type(value) is Open:
         value = lists.open_list(value.head, value.tail, count)
     elif type(count) is int and count != len(value):
-        raise TypeError(f"{len(value)} elements do not fill the shape {show(fact.shape)}")
-    stored = functools.partial(convert, fact.dtype)
+        raise TypeError(f"{len(value)} elements do not fill the shape {show(shape)}")
     if isinstance(value, Open):
-        value = Open(tuple(map(stored, value.head)), tuple(map(stored, value.tail)), count)
+        value = Open(convert_all(dtype, value.head), convert_all(dtype, value.tail), count)
     else:
-        value = tuple(map(stored, value))
-    return Fact(fact.dtype, fact.shape, lists.informative(value), fact.contents)
+        value = convert_all(dtype, value)
+    return _new(Fact, (dtype, shape, lists.informative(value), contents))
 
 
 def mapped(trial: Trial, items: Items, change: Callable[[Any], Any]) -> Items:
@@ -214,6 +229,9 @@ def flat_mapped(trial: Trial, items: Items, expand: Callable[[Any], Any]) -> Ite
 
 
 def joined(trial: Trial, parts: Any) -> Items:
-    parts = [part if type(part) is tuple else as_list(part) for part in parts]
-    trial.spend(sum([len(p) if type(p) is tuple else len(p.head + p.tail) for p in parts]))
+    if _TUPLE.issuperset(map(type, parts)):
+        trial.spend(sum(map(len, parts)))
+        return tuple(itertools.chain.from_iterable(parts))
+    parts = [as_list(part) for part in parts]
+    trial.spend(sum(len(lists.known_items(part)) for part in parts))
     return lists.concat(parts)

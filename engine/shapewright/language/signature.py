@@ -15,7 +15,7 @@ from shapewright.language.expressions import Compiler
 from shapewright.language.patterns import Patterns, bound_names
 from shapewright.language.program import Value, listed
 from shapewright.language.scope import Scope
-from shapewright.language.trial import Failure, Overrun, Trial
+from shapewright.language.trial import Failure, Overrun, Trial, Unreached
 from shapewright.sizes import Expr
 
 KINDS: Final[dict[str, tuple[type, ...]]] = {
@@ -193,10 +193,14 @@ def output(compiler: Compiler, port: s.Port, scope: Scope) -> Value:
 
 def _with_value(trial: Trial, fact: Fact, value: Callable[[], Any]) -> Fact:
     """A value is only computed for some shapes, so what it requires must not count."""
-    steps = trial.steps
+    steps, conditions, effects = trial.steps, len(trial.conditions), len(trial.effects)
     try:
-        attempt = trial.attempt(True, value)
+        elements = value()
+    except (Failure, Unreached):
+        return fact
     except Overrun:
         trial.steps = steps
         return fact
-    return fact if attempt.result is DEAD else ops.with_value(fact, attempt.result)
+    finally:
+        del trial.conditions[conditions:], trial.effects[effects:]
+    return fact if elements is DEAD else ops.with_value(fact, elements)

@@ -130,7 +130,7 @@ def _violation(compiler: Compiler, test: s.Expression, scope: Scope) -> str:
 
 def _first_broken(trial: Trial, tests: Any) -> tuple[()] | None:
     for test in lists.known_items(as_list(tests)):
-        if not trial.admit(elements.truth(test)):
+        if not trial.admit(test if test is True else elements.truth(test)):
             return ()
     return None
 

@@ -142,6 +142,8 @@ class Trial:
 
     def admit(self, test: Maybe) -> bool:
         """Takes `test` to hold from here on. False if it cannot."""
+        if test is True:
+            return True
         test = self.decide(test)
         if isinstance(test, Condition):
             self.conditions.extend(sizes.conjuncts(test))
@@ -245,7 +247,7 @@ def worth_learning(test: Maybe) -> Maybe:
 
 
 def _is_truth(x: Any) -> bool:
-    return isinstance(x, bool | Condition)
+    return isinstance(x, (bool, Condition))
 
 
 def _is_size(x: Any) -> bool:

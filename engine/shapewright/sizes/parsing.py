@@ -2,9 +2,11 @@
 
 import ast
 import operator
+import re
 from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
+from keyword import iskeyword
 from typing import TypeVar
 
 from shapewright.errors import InputError
@@ -16,6 +18,8 @@ from shapewright.sizes.terms import MAX_WEIGHT, Condition, Size, Truth
 MAX_LENGTH = 10_000
 MAX_DEPTH = 150
 _MAX_BITS = 4096
+_PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]{0,99}")
+_PLAIN_NUMBER = re.compile("0|[1-9][0-9]{0,18}")
 
 _Result = TypeVar("_Result", bound=Size | Truth)
 
@@ -39,6 +43,11 @@ _FUNCTIONS = {"min": minimum, "max": maximum}
 
 def parse_size(text: str, lookup: Callable[[str], Size]) -> Size:
     """The size that a formula such as `(w + 1) // 2` stands for. Raises InputError."""
+    # Nearly every axis that a user writes is a bare number or name.
+    if _PLAIN_NUMBER.fullmatch(text):
+        return int(text)
+    if _PLAIN_NAME.fullmatch(text) and not iskeyword(text) and text not in _FUNCTIONS:
+        return lookup(text)
     return _parse(text, _Reader(text, lookup).size)
 
 
@@ -71,7 +80,8 @@ def _parse(text: str, read: Callable[[ast.expr], _Result]) -> _Result:
         raise too_deep from None
     level: list[ast.AST] = [tree]
     for _ in range(MAX_DEPTH):
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
+        if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
+            break
     if level:
         raise too_deep
     try:

@@ -139,17 +139,20 @@ def _reported(node: Node, effect: Any) -> Any:
 
 
 def _succeeded(node: Node, outputs: Outputs, trial: Trial) -> Outcome:
-    facts, conditions = outputs.facts, tuple(dict.fromkeys(trial.conditions))
-    complete = outputs.complete and len(facts) >= len(node.outputs or ())
+    facts, ports, complete, when = outputs
+    complete = complete and len(facts) >= len(node.outputs or ())
+    if complete and not (
+        trial.conditions or trial.effects or trial.reads or trial.placeholders or when
+    ):
+        return Outcome(facts, ports, not any(map(has_unknowns, facts)))
+    conditions = tuple(dict.fromkeys(trial.conditions))
     if trial.placeholders:
         conditions = tuple([c for c in conditions if not any(map(trial.owns, c.symbols))])
-    more = conditions or trial.effects or trial.reads or trial.placeholders or outputs.when
     return Outcome(
         facts,
-        outputs.ports,
-        plain=complete and not more and not any(map(has_unknowns, facts)),
+        ports,
         complete=complete,
-        when=outputs.when,
+        when=when,
         conditions=conditions,
         effects=tuple([_reported(node, effect) for effect in trial.effects]),
         reads=tuple(trial.reads.items()),

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
 from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Cell, Cells, Fact, lattice
 from shapewright.graph import CONSTANT, INPUT, Node, Ref
 from shapewright.language.trial import Failure
-from shapewright.sizes import Condition
 from shapewright.solver import guards
 from shapewright.solver.cells import dereferenced
 from shapewright.solver.frames import FrameRun
@@ -91,7 +90,8 @@ class Evaluator:
         return self._finish(step, outcome, guard, in_loop)
 
     def _all_inputs(self, node: Node) -> tuple[tuple[Fact | None, ...] | None, Guard]:
-        results, facts, guard = self.results, list[Fact | None](), UNGUARDED
+        results, guard = self.results, UNGUARDED
+        facts: list[Fact | None] = []
         for ref in node.inputs + node.captures if node.captures else node.inputs:
             if ref is None:
                 facts.append(None)
@@ -191,7 +191,7 @@ class Evaluator:
 
     def _with_assumed(self, node: Node, outcome: Outcome) -> Outcome:
         self.births.add(node.name)
-        outputs, conditions = list(outcome.outputs), list[Condition](outcome.conditions)
+        outputs, conditions = list(outcome.outputs), list(outcome.conditions)
         effects = outcome.effects
         for port, written in self.assumed[node.name].items():
             if port >= len(outputs) and outcome.complete:

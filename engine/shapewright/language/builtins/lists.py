@@ -5,13 +5,17 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from typing import Any
+from typing import Any, Final
 
 from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Items, Open, elements, lattice, lists
 from shapewright.facts.lists import MAX_LIST
 from shapewright.language.builtins.registry import builtin
 from shapewright.language.operators import as_list, dividing
 from shapewright.language.trial import Failure, Trial
+
+_CONSTANT: Final = frozenset({int, bool, float, str, type(None)})
+_SHORT: Final = 64
+"""A list of fewer items is not worth counting among a trial's steps."""
 
 
 @builtin
@@ -22,6 +26,8 @@ def len_(_trial: Trial, items: Any) -> Any:
 @builtin
 def range_(trial: Trial, first: Any, second: Any = None, step: Any = 1) -> Items:
     start, stop = (0, first) if second is None else (first, second)
+    if type(start) is type(stop) is type(step) is int and step == 1 and stop - start < _SHORT:
+        return tuple(range(start, stop))
     distance = elements.as_size(elements.subtract(stop, start))
     if step != 1:
         distance = dividing(elements.ceildiv)(trial, distance, step)
@@ -36,6 +42,8 @@ def range_(trial: Trial, first: Any, second: Any = None, step: Any = 1) -> Items
 
 @builtin
 def repeat(trial: Trial, item: Any, times: Any) -> Items:
+    if type(times) is int and times < _SHORT:
+        return (item,) * times
     count = elements.maximum(elements.as_size(times), 0)
     if type(count) is not int or count > MAX_LIST:
         return Open((), (), count)
@@ -46,6 +54,11 @@ def repeat(trial: Trial, item: Any, times: Any) -> Items:
 @builtin
 def zip_(trial: Trial, first: Any, *others: Any) -> Items:
     """Requires lists of one length."""
+    for other in (first, *others):
+        if type(other) is not tuple or len(other) != len(first):
+            break
+    else:
+        return tuple(zip(first, *others, strict=False))
     columns = [as_list(items) for items in (first, *others)]
     try:
         count = functools.reduce(trial.merge, map(lists.length, columns))
@@ -86,8 +99,8 @@ def reversed_(_trial: Trial, values: Any) -> Items:
 def known(_trial: Trial, value: Any) -> bool:
     """Whether a value is a plain constant, or a list of such."""
     if type(value) is tuple:
-        return all(known(_trial, item) for item in value)
-    return value is None or type(value) in (int, bool, float, str)
+        return _CONSTANT.issuperset(map(type, value)) or all(known(_trial, x) for x in value)
+    return type(value) in _CONSTANT
 
 
 @builtin
@@ -110,6 +123,10 @@ def distinct(trial: Trial, values: Any) -> Items:
 def index(_trial: Trial, values: Any, wanted: Any) -> Any:
     """The first position of an item, which must be in the list."""
     items = as_list(values)
+    if type(wanted) in (int, str) and type(items) is tuple and wanted in items:
+        position = items.index(wanted)
+        if known(_trial, items[:position]):
+            return position
     matches = [lattice.equal(item, wanted) for item in lists.as_open(items).head]
     possible = [i for i, match in enumerate(matches) if match is not False]
     if not possible and type(items) is tuple:
@@ -123,7 +140,7 @@ def same(trial: Trial, values: Any) -> Any:
     """The merge of all the items, which must be equal."""
     result: Any = UNKNOWN
     for item in lists.known_items(as_list(values)):
-        result = merge(trial, result, item)
+        result = item if result is UNKNOWN else merge(trial, result, item)
     return result
 
 

@@ -14,6 +14,9 @@ from shapewright.language.builtins.registry import builtin
 from shapewright.language.operators import as_list, dividing
 from shapewright.language.trial import Failure, Trial
 
+_ceildiv = dividing(elements.ceildiv)
+_truncdiv = dividing(elements.truncdiv)
+
 
 @builtin
 def sum_(_trial: Trial, values: Any) -> Any:
@@ -45,7 +48,7 @@ def max_(_trial: Trial, first: Any, *others: Any) -> Any:
 
 def _truths(values: Any) -> list[Any]:
     items = as_list(values)
-    truths = [elements.truth(item) for item in lists.known_items(items)]
+    truths = [x if type(x) is bool else elements.truth(x) for x in lists.known_items(items)]
     return [*truths, UNKNOWN] if isinstance(items, Open) else truths
 
 
@@ -66,12 +69,12 @@ def abs_(_trial: Trial, x: Any) -> Any:
 
 @builtin
 def ceildiv(trial: Trial, a: Any, b: Any) -> Any:
-    return dividing(elements.ceildiv)(trial, a, b)
+    return _ceildiv(trial, a, b)
 
 
 @builtin
 def truncdiv(trial: Trial, a: Any, b: Any) -> Any:
-    return dividing(elements.truncdiv)(trial, a, b)
+    return _truncdiv(trial, a, b)
 
 
 @builtin

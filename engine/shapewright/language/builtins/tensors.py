@@ -21,7 +21,7 @@ def broadcast(trial: Trial, *shapes: Any) -> Items:
     """The shape that NumPy's broadcasting gives."""
     result: Items = ()
     for shape in map(as_list, shapes):
-        result = _broadcast_shapes(trial, result, shape)
+        result = _broadcast_shapes(trial, result, shape) if result else shape
     return result
 
 
@@ -29,15 +29,13 @@ def _broadcast_shapes(trial: Trial, a: Items, b: Items) -> Items:
     if not a or not b or (a == b and type(a) is tuple):
         return b or a
 
-    def axis(shape: Items, index: int) -> Any:
-        if isinstance(shape, Open):
-            return lists.item_at(shape, index)
-        return shape[index] if -index <= len(shape) else 1
-
-    known_axes = max(len(lists.as_open(a).tail), len(lists.as_open(b).tail))
+    count = max(len(a.tail if type(a) is Open else a), len(b.tail if type(b) is Open else b))
     tail = []
-    for index in range(-known_axes, 0):
-        x, y = elements.as_size(axis(a, index)), elements.as_size(axis(b, index))
+    for x, y in zip(_last_axes(a, count), _last_axes(b, count), strict=True):
+        if (x is y or y == 1) and (type(x) is int or isinstance(x, sizes.Expr)):
+            tail.append(x)
+            continue
+        x, y = elements.as_size(x), elements.as_size(y)
         if x is UNKNOWN or y is UNKNOWN:
             other = y if x is UNKNOWN else x
             tail.append(other if elements.equal(other, 1) is False else UNKNOWN)
@@ -47,6 +45,12 @@ def _broadcast_shapes(trial: Trial, a: Items, b: Items) -> Items:
             parts = ("cannot broadcast ", a, " with ", b, ": ", x, " and ", y, " differ")
             raise Failure(*parts, clash=(x, y))
     return lists.open_list((), tuple(tail), elements.maximum(lists.length(a), lists.length(b)))
+
+
+def _last_axes(shape: Items, count: int) -> tuple[Any, ...]:
+    if isinstance(shape, Open):
+        return (UNKNOWN,) * (count - len(shape.tail)) + shape.tail
+    return (1,) * (count - len(shape)) + shape
 
 
 def _combinations(trial: Trial, options: Items) -> Items:
@@ -79,6 +83,9 @@ def at(trial: Trial, tensor: Any, position: Any) -> Any:
         return UNKNOWN
     offset: Any = 0
     for i, size in zip(index, fact.shape, strict=True):
+        if type(i) is type(size) is type(offset) is int and 0 <= i < size:
+            offset = offset * size + i
+            continue
         if elements.at_least(i, 0) is False or elements.at_least(i, size) is True:
             raise Failure("index ", index, " is outside the shape ", fact.shape)
         offset = elements.add(elements.multiply(offset, size), i)
