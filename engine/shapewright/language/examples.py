@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
 from shapewright import sizes
+from shapewright.errors import suggestion
 from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Cell, Fact, Open, Record, lattice, lists
+from shapewright.facts.dtypes import DTYPES
 from shapewright.facts.origins import is_named
 from shapewright.facts.text import show
 from shapewright.graph import FunctionRef
@@ -44,10 +46,11 @@ def run_alone(
     attrs: Record,
     inputs: Sequence[Fact | None],
     outputs: int | None = None,
+    version: int = LATEST,
 ) -> tuple[Outputs, Trial]:
-    """Applies a rule outside any graph, as the latest version of a node with so many outputs."""
+    """Applies a rule outside any graph, as a node with so many outputs."""
     trial = Trial(NoGraph(), VALUE_LIMIT)
-    fields = {"name": op, "op": op, "outputs": outputs or UNKNOWN, "version": LATEST}
+    fields = {"name": op, "op": op, "outputs": outputs or UNKNOWN, "version": version}
     node = Record({**fields, "device": ""})
     return rule.apply(trial, attrs.fields, inputs, node), trial
 
@@ -68,6 +71,8 @@ def sample(unit: Unit, port: s.Port, dialect: str) -> Fact | None:
     )
     if dtype is None or isinstance(dtype, Fact):
         return dtype
+    if dtype is not UNKNOWN and dtype not in DTYPES:
+        raise TypeError(f"`{show(dtype)}` is not a dtype{suggestion(show(dtype), DTYPES)}")
     if port.value is None:
         return Fact(dtype, ops.as_list(shape), None, holds)
     nested, flat = unnested(value)
@@ -112,7 +117,7 @@ def _problem(entry: Entry, example: s.Example) -> str | None:
     try:
         outputs, _ = run_alone(entry.compiled, op, attrs, inputs, count)
         found = [
-            DEAD if outputs.when and outputs.when[i] is False else _anonymous(fact)
+            DEAD if outputs.when and outputs.when[i] is False else anonymous(fact)
             for i, fact in enumerate(outputs.facts)
         ]
     except Unreached:
@@ -129,7 +134,8 @@ def _problem(entry: Entry, example: s.Example) -> str | None:
     return f"the rule gives {', '.join(map(spelt, found)) or 'no outputs'}"
 
 
-def _anonymous(fact: Fact) -> Fact:
+def anonymous(fact: Fact) -> Fact:
+    """The fact with `?` for each size that only the rule has a name for."""
     return lattice.forget(fact, lambda symbol: not is_named(symbol))  # type: ignore[no-any-return]
 
 

@@ -152,7 +152,7 @@ def _best(ways: list[_Way]) -> list[_Way]:
         if way.column < leftmost.get(key, _AFTER_COMMENT + 1):
             leftmost[key] = way.column
             kept.append(way)
-            # Once one way has run past the width and others have not, it cannot catch up.
+            # A way that has run further past the width than the best is not worth following.
             if way.cost >= ways[0].cost + _OVERFLOW_COST:
                 return kept[:-1]
     return kept[:_MAX_WAYS]

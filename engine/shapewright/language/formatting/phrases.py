@@ -77,7 +77,7 @@ class _Reader:
 
 def _significant(kind: str, children: list[Tree[Token] | Token]) -> Iterable[Tree[Token] | Token]:
     if kind in _SEQUENCES:
-        return [child for child in children if isinstance(child, Tree) or child not in "\n;"]
+        return [child for child in children if isinstance(child, Tree) or child.strip("\n;")]
     if kind in _COMMA_LISTS and children[-1:] == [","]:
         return children[:-1]
     if kind == "record" and children[-2] == ",":

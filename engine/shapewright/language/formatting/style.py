@@ -219,10 +219,10 @@ class _Styler:
         arrow = next(i for i, part in enumerate(parts) if part.text == "->")
         ops, opener, inputs, *rest = parts[start:arrow]
         names = _filled(self.split(ops.parts, ["|"]), self.gap(2, 4))
-        head = [*self.words(parts[:start]), " ", *self.commented(ops, names), *self.of(opener)]
+        document = [*self.words(parts[:start]), " ", *self.commented(ops, names)]
 
         self.in_brackets = True
-        head += [self.gap(4, 14, ""), *self.listed(inputs, 4, 3)]
+        head = [*self.of(opener), self.gap(4, 14, ""), *self.listed(inputs, 4, 3)]
         if rest[0].text == ";":
             semicolon, attributes, *rest = rest
             listed = _or_flat(self.listed(attributes, 4, 3), _RELUCTANT if inputs.parts else 0)
@@ -235,7 +235,7 @@ class _Styler:
 
         gap = self.gap(2, -2)
         head += self.of(closer)
-        document = _split(head, gap, result) if outputs.parts else [*head, gap, *result]
+        document += _split(head, gap, result) if outputs.parts else [*head, gap, *result]
         if body:
             document += [" ", *self.commented(body, self.braces(body.parts))]
         return document
@@ -248,7 +248,7 @@ class _Styler:
 
     def on_output(self, phrase: Phrase) -> Document:
         rows = self.split(phrase.parts, ["=", "holds", "when"])
-        return rows[0] if len(rows) == 1 else _kept_whole(_anchored(_filled(rows, self.gap(2)), 4))
+        return rows[0] if len(rows) == 1 else _kept_whole(_anchored(_filled(rows, self.gap(2)), 2))
 
     def on_choices(self, phrase: Phrase) -> Document:
         return _anchored(_filled(self.split(phrase.parts, ["|"]), self.gap(2, _RELUCTANT)))
