@@ -117,7 +117,7 @@ def test_simplest_names_the_condition_that_imposes_each():
     texts = ["h >= 3", "h % 2 == 0", "h // 2 >= 50", "h % 8 == 0", "h % 4 == 0"]
     short = sizes.simplest([(truth(text), text) for text in texts])
     assert {str(c): tag for c, tag in short} == {
-        "h >= 104": "h % 8 == 0",
+        "h >= 104": "h // 2 >= 50",
         "h % 8 == 0": "h % 8 == 0",
     }
 
@@ -125,7 +125,7 @@ def test_simplest_names_the_condition_that_imposes_each():
 def test_simplest_joins_symbols_of_one_name():
     even = symbol("h", 1, step=2)
     short = sizes.simplest([(truth("h % 2 == 0"), "a"), (truth("h // 2 % 2 == 0", h=even), "b")])
-    assert short == [(truth("h % 4 == 0"), "b")]
+    assert short == [(truth("h % 4 == 0"), "a")]
 
 
 @pytest.mark.parametrize(

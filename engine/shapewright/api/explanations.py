@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
@@ -13,6 +14,7 @@ from shapewright.api.views import Call, GraphView
 from shapewright.errors import InputError
 from shapewright.facts import Open
 from shapewright.graph import CONSTANT, INPUT
+from shapewright.sizes.terms import Extreme, Symbol
 from shapewright.solver import ASSUMED
 from shapewright.solver.outcome import Problem
 from shapewright.tracing import blame
@@ -69,8 +71,8 @@ _REASONS: Final[dict[Kind, tuple[str, str]]] = {
         "Give some input sizes as numbers with --input.",
     ),
     "undecided": (
-        "its rule cannot tell the shape from what is known of its inputs",
-        "Give the input sizes as numbers, or state the shape with --input '{tensor}=[...]'.",
+        "its rule leaves the shape open for these inputs",
+        "Give the input sizes as numbers, or state the shape with --input.",
     ),
 }
 
@@ -145,19 +147,17 @@ class Explainer:
             places = list(dict.fromkeys(filter(None, visit.inputs())))[:MAX_LISTED_INPUTS]
             return tuple(f"{self._tensor(place)!r} is {self._shown(place)}" for place in places)
         stories = [self._story(spot) for spot in spots]
-        lines = []
+        lines: list[str] = []
         for spot, story in zip(spots, stories, strict=True):
-            shared = {link.spot for other in stories if other is not story for link in other}
-            lines += self._side(spot, story, [link for link in story if link.spot not in shared])
+            lines += self._side(spot, story, _parting(story, stories))
         return tuple(dict.fromkeys(lines))
 
     def roundings(self, problem: Problem) -> dict[str, str]:
         """What each node of the main graph that led to an error by rounding did."""
         visit = blame.failing_node(self._main, problem)
         stories = [self._story(spot) for spot in (blame.sides(visit) if visit else ())]
-        told = [link for story in stories for link in story]
-        own = [link for link in told if told.count(link) == 1 and link.rounding()]
-        return {link.spot.visit.path[0]: _rounds(link) for link in own}
+        links = filter(None, [_parting(story, stories) for story in stories])
+        return {link.spot.visit.path[0]: _rounds(link) for link in links}
 
     def _explanation(self, spot: Spot) -> Explanation:
         steps = tuple(map(self._step, self._story(spot)))
@@ -169,19 +169,19 @@ class Explainer:
 
     def _step(self, link: Link) -> Step:
         visit = link.spot.visit
-        message = "; ".join([self._maker(link), *self._lessons(link.spot)])
+        # What only narrows a name is left to `requires`.
+        learned = [] if isinstance(link.spot.value, Symbol) else self._lessons(link.spot)
+        message = "; ".join([self._maker(link), *learned])
         if link.rounding():
             message += f" {_rounds(link)}"
         return Step(self._size(link.spot), self._formula(link), message, *_located(visit))
 
-    def _side(self, spot: Spot, story: list[Link], own: list[Link]) -> Iterator[str]:
+    def _side(self, spot: Spot, story: list[Link], rounding: Link | None) -> Iterator[str]:
         first, where = story[0], f"{_part(spot.part)} of {self._tensor(spot.place)!r}"
-        if first.how in ("input", "constant") and first.spot.part == spot.part and not first.other:
-            same = first.spot.place == spot.place
-            yield f"{self._size(spot)} is {self._maker(first) if same else self._from(where, first)}"
-        else:
-            yield f"{self._size(spot)} is {self._from(where, first)}"
-        if rounding := next((link for link in own if link.rounding()), None):
+        is_source = first.how in ("input", "constant") and first.spot == spot
+        origin = self._maker(first) if is_source else self._from(where, first)
+        yield f"{self._size(spot)} is {origin}"
+        if rounding:
             yield f"  {_label(rounding.spot.visit)} {_rounds(rounding)}"
         for link in story:
             for lesson in self._lessons(link.spot) if link.how in ("input", "learned") else ():
@@ -195,7 +195,7 @@ class Explainer:
         spot, label = link.spot, _label(link.spot.visit)
         if link.how in ("input", "constant"):
             text = f"{_part(spot.part)} of the {link.how} {self._tensor(spot.place)!r}"
-            return f"{text} of {_label(link.other)}" if link.other else text
+            return f"{text}, through {_label(link.other)}" if link.other else text
         if link.how == "declared":
             return f"the shape that {_label(link.other or spot.visit)} declares"
         endings = {"branches": ", by branch", "loop": ", in a loop", "lost": ", as an unknown"}
@@ -208,12 +208,9 @@ class Explainer:
             text = sizes.to_text(condition, view._name_of)
             if visit.name == ASSUMED:
                 found.append(f"{text} is assumed")
-            elif visit.name not in visit.site.scope.plan.graph.nodes:
-                found.append(f"{visit.name} requires {text}")
-            elif visit.role == "input":
-                found.append(f"the input {visit.name!r} declares {text}")
             else:
-                found.append(f"{_label(blame.imposing_node(visit, condition))} requires {text}")
+                imposer = blame.imposing_node(*visit, condition)
+                found.append(f"{_label(imposer)} requires {text}")
         return found
 
     def _formula(self, link: Link) -> str:
@@ -221,13 +218,21 @@ class Explainer:
             return ""
         size, sources = link.formula
 
-        def operand(tracer: Any) -> str:
-            if tracer not in sources:
-                return self._view(link.spot.visit.site)._name_of(tracer)
-            text = self._size(sources[tracer])
-            return f"({text})" if " " in text else text
+        view = self._view(link.spot.visit.site)
+        operands = {str(tracer.name): spot for tracer, spot in sources.items()}
+        outline = sizes.to_text(size, lambda s: str(s.name) if s in sources else view._name_of(s))
 
-        text = sizes.to_text(size, operand)
+        def operand(match: re.Match[str]) -> str:
+            spot = operands[match[0]]
+            text = self._size(spot)
+            before, after = outline[: match.start()], outline[match.end() :]
+            starts = not before or before.endswith(("(", ", ", " + "))
+            ends = not after or after.startswith((")", ",", " + ", " - "))
+            is_atom = " " not in text or isinstance(spot.value, Extreme)
+            is_clear = is_atom or (starts and ends and " if " not in text)
+            return text if is_clear else f"({text})"
+
+        text = re.sub("#[0-9]+", operand, outline)
         return text if text != self._size(link.spot) and len(text) <= MAX_FORMULA else ""
 
     @functools.cached_property
@@ -246,9 +251,9 @@ class Explainer:
 
     def _cause(self, loss: Loss) -> Cause:
         message, advice = _REASONS[loss.kind]
-        outermost = self._result._graph.nodes[loss.visit.path[0]]
-        advice = advice.format(tensor=tensor_name(outermost, 0))
         tensors = tuple(self._costs.get(loss, ()))
+        outermost = self._result._graph.nodes[loss.visit.path[0]]
+        advice = advice.format(tensor=tensors[0] if tensors else tensor_name(outermost, 0))
         return Cause(loss.kind, message, advice, tensors, *_located(loss.visit))
 
     def _view(self, site: Site) -> GraphView:
@@ -270,13 +275,21 @@ class Explainer:
         return tensor_name(place.visit.node, place.port) or place.visit.name
 
 
+def _parting(story: list[Link], stories: list[list[Link]]) -> Link | None:
+    """Where a size that has a source in common with another was rounded, and the other was not."""
+    others = {link.spot for other in stories if other is not story for link in other}
+    if others.isdisjoint(link.spot for link in story):
+        return None
+    return next((link for link in story if link.spot not in others and link.rounding()), None)
+
+
 def _located(visit: Visit) -> tuple[str, str, tuple[str, ...]]:
     path = visit.path
     return path[0], _op(visit), path if path[1:] else ()
 
 
 def _op(visit: Visit) -> str:
-    return {INPUT: "input", CONSTANT: "constant"}.get(visit.node.op, visit.node.op)
+    return {INPUT: visit.role, CONSTANT: "constant"}.get(visit.node.op, visit.node.op)
 
 
 def _label(visit: Visit) -> str:

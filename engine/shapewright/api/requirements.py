@@ -11,9 +11,8 @@ from shapewright.facts import lattice
 from shapewright.graph import INPUT
 from shapewright.sizes import MAX_AXIS, Condition, Symbol
 from shapewright.solver import ASSUMED
-from shapewright.solver.plan import members
 from shapewright.tracing.blame import imposing_node
-from shapewright.tracing.places import Site, Visit
+from shapewright.tracing.places import Site
 
 if TYPE_CHECKING:
     from shapewright.api.results import Result
@@ -43,14 +42,9 @@ def requirements(result: Result) -> tuple[Requirement, ...]:
 def _imposer(result: Result, condition: Condition, step: str) -> tuple[str, str, tuple[str, ...]]:
     if step == ASSUMED:
         return "", "", ()
-    scope = result._scope
-    if step not in scope.plan.graph.nodes:
-        inside = list(members(scope.plan.steps[scope.plan.positions[step]]))
-        imposing = (node for node in inside if condition in scope.results[node.name].conditions)
-        step = next(imposing, inside[0]).name
-    visit = imposing_node(Visit(Site(scope), step), condition)
+    visit = imposing_node(Site(result._scope), step, condition)
     op = "input" if visit.node.op == INPUT else visit.node.op
-    return step, op, visit.path if visit.site.caller else ()
+    return visit.path[0], op, visit.path if visit.site.caller else ()
 
 
 def nearest(result: Result, start: Mapping[str, int]) -> Nearest:

@@ -40,7 +40,7 @@ def command(
             causes = result.causes
         if as_json:
             print_json(result, {"causes": [explanations.record_json(cause) for cause in causes]})
-        else:
+        elif causes or not result.errors:
             show(explanations.cause_lines(causes, everything))
     finish(result)
 

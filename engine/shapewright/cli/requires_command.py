@@ -20,8 +20,9 @@ from shapewright.report import explanations
 @click.option(
     "--near", multiple=True, metavar="NAME=N,...", help="Find valid sizes closest to these."
 )
+@click.option("--all", "everything", is_flag=True, help="List every condition, however long.")
 @json_option
-def command(result: Result, near: Sequence[str], as_json: bool) -> None:
+def command(result: Result, near: Sequence[str], everything: bool, as_json: bool) -> None:
     """Show the conditions that the input sizes must meet.
 
     Each comes with a node that imposes it. An input axis with no name is called after its input,
@@ -47,7 +48,7 @@ def command(result: Result, near: Sequence[str], as_json: bool) -> None:
             answer["near"] = {"met": explanations.is_met(start, nearest), **nearest._asdict()}
         print_json(result, answer)
     else:
-        lines = list(explanations.requirement_lines(requirements))
+        lines = list(explanations.requirement_lines(requirements, everything))
         if not lines and not result.errors:
             lines = ["no condition on the input sizes was found"]
         show([*lines, *(explanations.nearest_lines(start, nearest) if nearest else ())], False)

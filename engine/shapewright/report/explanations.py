@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Final
 
@@ -10,6 +11,9 @@ from shapewright.api.names import node_label
 from shapewright.api.requirements import Nearest, Requirement
 
 MAX_CAUSES: Final = 10
+MAX_REQUIREMENTS: Final = 12
+MAX_CONDITION: Final = 160
+_MAX_ALIKE: Final = 3
 _MAX_COLUMN: Final = 44
 
 
@@ -46,24 +50,43 @@ def cause_lines(causes: Sequence[Cause], everything: bool) -> Iterator[str]:
         return
     tensors = {name for cause in causes for name in cause.tensors}
     yield f"{_count(len(tensors), 'tensor')} with unknowns, from {_count(len(causes), 'cause')}"
-    shown, given = causes if everything else causes[:MAX_CAUSES], set()
-    width = len(_count(len(causes[0].tensors), "tensor"))
-    for cause in shown:
+    groups = [[cause] for cause in causes] if everything else _grouped(causes)
+    width, advised = len(_count(len(causes[0].tensors), "tensor")), set()
+    for cause, *alike in groups if everything else groups[:MAX_CAUSES]:
         yield f"  {_count(len(cause.tensors), 'tensor'):{width}}  {cause}"
-        if cause.advice not in given:
-            given.add(cause.advice)
+        if alike:
+            yield f"  {'':{width}}    The same goes for {len(alike):,} more {cause.op} nodes."
+        if cause.advice not in advised:
+            advised.add(cause.advice)
             yield f"  {'':{width}}    {cause.advice}"
-    if len(causes) > len(shown):
-        yield f"  and {len(causes) - len(shown):,} more; --all lists them"
+    if not everything and (more := sum(map(len, groups[MAX_CAUSES:]))):
+        yield f"  and {more:,} more; --all lists them"
 
 
-def requirement_lines(requirements: Sequence[Requirement]) -> Iterator[str]:
+def _grouped(causes: Sequence[Cause]) -> list[list[Cause]]:
+    """Where one op loses sizes in one way at many nodes, those count as one."""
+    counts = Counter((cause.op, cause.kind) for cause in causes)
+    groups: dict[Any, list[Cause]] = {}
+    for i, cause in enumerate(causes):
+        key = (cause.op, cause.kind)
+        groups.setdefault(key if counts[key] > _MAX_ALIKE else i, []).append(cause)
+    return list(groups.values())
+
+
+def requirement_lines(
+    requirements: Sequence[Requirement], everything: bool = False
+) -> Iterator[str]:
     def imposer(requirement: Requirement) -> str:
         _, node, op, path = requirement
         return node_label(op, path or (node,)) if node else "assumed"
 
-    rows = [(requirement.condition, imposer(requirement)) for requirement in requirements]
-    return (line.removeprefix("  ") for line in _columns(rows))
+    short = [each for each in requirements if len(each.condition) <= MAX_CONDITION]
+    shown = requirements if everything else short[:MAX_REQUIREMENTS]
+    for line in _columns([(each.condition, imposer(each)) for each in shown]):
+        yield line.removeprefix("  ")
+    if more := len(requirements) - len(shown):
+        yield f"{_count(more, 'long or further condition')} left out; --all lists every one."
+        yield "Giving equal input sizes one name, with --input, makes them fewer and shorter."
 
 
 def nearest_lines(start: Mapping[str, int], nearest: Nearest) -> Iterator[str]:

@@ -110,6 +110,16 @@ def _remainder_in(size: Expr) -> tuple[Size, Size, Size, Size] | None:
     return None
 
 
+def _completed_product(size: Expr) -> Expr | None:
+    """For `x * y + b * x + a * y`, which an area gives, `(x + a) * (y + b)`."""
+    if len(size.terms) != 3:
+        return None
+    (x, b), (y, a), (both, coefficient) = size.terms
+    is_product = both == x + y and len(both) == 2 and abs(coefficient) == 1
+    completed = size * coefficient + a * b if is_product else None
+    return completed if isinstance(completed, Expr) else None
+
+
 class _Printer:
     def __init__(self, name_of: Callable[[Symbol], str]) -> None:
         self._name_of = name_of
@@ -213,6 +223,11 @@ class _Printer:
         relation: str = condition.relation
         if (relation, limit) in ((">=", size.hi), ("<=", size.lo)):
             relation = "=="
+        if (completed := _completed_product(size)) is not None:
+            sign = size.terms[-1][1]
+            relation = relation if sign > 0 else _MIRRORED[relation]
+            area, total = self.size(completed).at(_Level.SUM), sign * limit + completed.constant
+            return _Text(f"{area} {relation} {total}", _Level.COMPARISON)
         difference = size - limit
         if is_linear(size) and all(isinstance(atom, Symbol | Steps) for atom in atoms_of(size)):
             steps = ((next(iter(m[0].symbols)).step, c) for m, c in size.terms)

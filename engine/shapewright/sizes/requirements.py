@@ -1,5 +1,6 @@
 """Conditions in the form that a person wants to read: few, short, and none implied by the rest."""
 
+from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Sequence
 from math import gcd
 from typing import TypeVar
@@ -8,6 +9,7 @@ from shapewright.sizes.comparisons import at_least, equal
 from shapewright.sizes.learning import narrow
 from shapewright.sizes.logic import all_of, any_of, conjuncts, negate
 from shapewright.sizes.periodic import Solutions, solutions
+from shapewright.sizes.residues import separated
 from shapewright.sizes.search import refuted
 from shapewright.sizes.substitution import substitute
 from shapewright.sizes.terms import Condition, Size, Symbol, Truth, order_of, symbol
@@ -74,7 +76,8 @@ def _widened(conditions: Sequence[tuple[Condition, _Tag]]) -> dict[Condition, _T
     tags: dict[Condition, _Tag] = {}
     for condition, tag in conditions:
         for part in conjuncts(substitute(condition, lambda s: widest[s.name])):
-            tags.setdefault(part, tag)
+            for plain in conjuncts(separated(part)) if len(part.symbols) > 1 else (part,):
+                tags.setdefault(plain, tag)
     for s, tag in users.items():
         for part in describe(s, widest[s.name]):
             tags.setdefault(part, tag)
@@ -113,21 +116,17 @@ def _restated(tags: dict[Condition, _Tag], unknown: Symbol) -> dict[Condition, _
 
 
 def _imposer(part: Condition, tags: dict[Condition, _Tag], unknown: Symbol) -> _Tag:
-    """The first condition that implies `part`, alone or else with those before it."""
+    """The first of the earliest run of conditions that imply `part`, cut as short as can be."""
 
     def ensures(premise: Truth) -> bool:
         exceptions = solutions(all_of((premise, negate(part))), unknown)
         return exceptions is not None and not exceptions.runs
 
     listed = list(tags)
-    if part in tags:
-        return tags[part]
-    alone = (c for c in listed if ensures(c))
-    together = (c for at, c in enumerate(listed) if ensures(all_of(listed[: at + 1])))
-    for candidates in (alone, together):
-        for condition in candidates:
-            return tags[condition]
-    return tags[listed[-1]]
+    last = bisect_left(range(1, len(listed)), True, key=lambda end: ensures(all_of(listed[:end])))
+    run = listed[: last + 1]
+    starts = (start for start in reversed(range(len(run))) if ensures(all_of(run[start:])))
+    return tags[run[next(starts, 0)]]
 
 
 def _stated(values: Solutions, unknown: Symbol) -> list[Condition] | None:

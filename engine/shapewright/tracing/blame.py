@@ -9,12 +9,13 @@ from shapewright.facts import lattice
 from shapewright.language.trial import Failure
 from shapewright.sizes import Condition, Expr
 from shapewright.solver.outcome import Problem
+from shapewright.solver.plan import members
 from shapewright.solver.scope import Scope
 from shapewright.tracing.places import Site, Spot, Visit
 from shapewright.tracing.probes import Probe, input_parts
 
 MAX_SUSPECTS: Final = 64
-MAX_SIDES: Final = 4
+MAX_PER_SIDE: Final = 3
 
 # Far from any size that a rule treats specially, and prime, so that remainders change too.
 _NUDGE: Final = 1009
@@ -45,11 +46,16 @@ def _fails(body: Scope, name: str, problem: Problem) -> bool:
     return bool(outcome and any(p.failure is problem.failure for p in outcome.problems()))
 
 
-def imposing_node(visit: Visit, condition: Condition) -> Visit:
-    """The innermost node that requires what `visit` does.
+def imposing_node(site: Site, step: str, condition: Condition) -> Visit:
+    """The innermost node that requires what a node or a dataflow loop does.
 
     Once a condition is learned, a call's latest body no longer shows it; an earlier one does.
     """
+    plan = site.scope.plan
+    visit = Visit(site, step)
+    if step not in plan.graph.nodes:
+        inside = [Visit(site, node.name) for node in members(plan.steps[plan.positions[step]])]
+        visit = next((other for other in inside if _would_require(other, condition)), inside[0])
     while functions := {body.scope.function for body in visit.bodies()}:
         inner = (
             Visit(Site(body, visit), node)
@@ -64,20 +70,32 @@ def imposing_node(visit: Visit, condition: Condition) -> Visit:
     return visit
 
 
+def _would_require(visit: Visit, condition: Condition) -> bool:
+    """Whether the node requires the condition of symbols that have not yet learned it."""
+    wide = {symbol.name: symbol for symbol in condition.symbols}
+    changes = {
+        key: lattice.substitute(value, lambda symbol: wide.get(symbol.name, symbol))
+        for key, (_, value) in input_parts(visit).items()
+    }
+    return not visit.outcome.dead and condition in Probe(visit, changes).conditions
+
+
 def sides(visit: Visit) -> list[Spot]:
     """The sizes that a node's failure is about, found by changing each and failing again."""
     failure = Probe(visit).failure
     if failure is None:
         return []
     suspects = list(_suspects(visit))
-    found = [spot for side in (0, 1) for spot in _one_side(suspects, failure, side)]
-    if not found:
+    if len(failure.clash) == 2:
+        first, second = (_one_side(suspects, failure, side) for side in (0, 1))
+        # A factor that both sides have is not what they differ in.
+        shared = {s.value for s in first} & {s.value for s in second}
+        groups = [[s for s in side if s.value not in shared] or side for side in (first, second)]
+    else:
         said = [part for part in failure.parts if _is_size(part)]
         moved = [s for s in suspects if not s.failure or _numbers(s.failure) != _numbers(failure)]
-        cures = [s for s in suspects if not s.failure]
-        named = [s for s in moved if s.value in said]
-        found = [s.spot for s in _distinct(named) or cures or [s for s in moved if s.value != 1]]
-    return list(dict.fromkeys(found))[:MAX_SIDES]
+        groups = [[s for s in moved if s.value in said] or [s for s in moved if not s.failure]]
+    return list(dict.fromkeys(s.spot for group in groups for s in _distinct(group)[:MAX_PER_SIDE]))
 
 
 def _suspects(visit: Visit) -> Iterator[_Suspect]:
@@ -89,7 +107,7 @@ def _suspects(visit: Visit) -> Iterator[_Suspect]:
             yield _Suspect(spot, value, probe.failure)
 
 
-def _one_side(suspects: list[_Suspect], failure: Failure, side: int) -> list[Spot]:
+def _one_side(suspects: list[_Suspect], failure: Failure, side: int) -> list[_Suspect]:
     """The size that is one side of the clash, or else those that the side is computed from."""
     if len(failure.clash) != 2 or not _is_size(own := failure.clash[side]):
         return []
@@ -102,8 +120,8 @@ def _one_side(suspects: list[_Suspect], failure: Failure, side: int) -> list[Spo
         and other.clash[1 - side] == failure.clash[1 - side]
     ]
     # A size that must equal a third one fails in another way once it is changed.
-    direct = [s.spot for s in moving or suspects if s.value == own and _differs(s, failure)]
-    return direct[:1] or [s.spot for s in moving if s.value != 1]
+    direct = [s for s in moving or suspects if s.value == own and _differs(s, failure)]
+    return direct[:1] or [s for s in moving if s.value != 1]
 
 
 def _differs(suspect: _Suspect, failure: Failure) -> bool:
@@ -118,10 +136,9 @@ def _distinct(suspects: list[_Suspect]) -> list[_Suspect]:
     return [suspect for suspect in suspects if chosen[suspect.value] is suspect]
 
 
-def _numbers(failure: Failure) -> Any:
+def _numbers(failure: Failure) -> list[Any]:
     """The message less its whole shapes, which change with every axis."""
-    scalars = [part for part in failure.parts if type(part) is str or _is_size(part)]
-    return scalars if any(map(_is_size, scalars)) else lattice.map_leaves(failure.parts, str)
+    return [part for part in failure.parts if type(part) is str or _is_size(part)]
 
 
 def _is_size(x: Any) -> bool:

@@ -16,6 +16,7 @@ from shapewright.tracing.places import Place, Site, Spot, Visit
 from shapewright.tracing.probes import Probe, input_parts
 
 MAX_PERTURBED: Final = 16
+MAX_LOOKAHEAD: Final = 8
 
 How: TypeAlias = Literal[
     "passed on", "input", "constant", "declared", "computed", "branches", "loop", "lost", "learned"
@@ -63,7 +64,8 @@ class Derivations:
             if link.spot not in told:
                 told.add(link.spot)
                 link = self._without_constants(link)
-                yield link
+                if not (link.formula and isinstance(link.formula.size, Symbol)):
+                    yield link
                 pending += reversed(link.sources)
 
     def maker(self, spot: Spot) -> Link:
@@ -82,18 +84,37 @@ class Derivations:
             link = self._makers[spot] = link._replace(other=spot.visit) if takes else link
         return link
 
+    def _is_constant(self, spot: Spot) -> bool:
+        """Whether a few steps back show that only constants make the size."""
+        links = [self.maker(spot)]
+        for link in links:
+            if link.how not in ("constant", "computed") or len(links) > MAX_LOOKAHEAD:
+                return False
+            links += map(self.maker, link.sources)
+        return not lattice.leaf_symbols(spot.value)
+
     def _without_constants(self, link: Link) -> Link:
-        """A kernel's size or a padding is told as the number that it is."""
-        moving = tuple([s for s in link.sources if self.maker(s).how != "constant"])
-        if not moving or link.formula is None:
+        """A kernel's size or a padding is told as a number, and a size that came twice as one."""
+        constants = [spot for spot in link.sources if self._is_constant(spot)]
+        if link.formula is None:
+            moving = tuple([spot for spot in link.sources if spot not in constants])
             return link._replace(sources=moving or link.sources)
-        size, sources = link.formula
-        fixed = {t: size_of(spot.value) for t, spot in sources.items() if spot not in moving}
-        size = lattice.substitute(size, lambda tracer: fixed.get(tracer, tracer))
-        if not isinstance(size, Expr):
-            return link
-        kept = {tracer: spot for tracer, spot in sources.items() if tracer in size.symbols}
-        return link._replace(sources=tuple(kept.values()), formula=Formula(size, kept))
+        # If constants alone decide the size, they are its story, but for a start or a step.
+        trivial = [spot for spot in constants if spot.value in (0, 1)]
+        for fixed in (constants, trivial):
+            if formula := self._folded(link.formula, fixed):
+                return link._replace(sources=tuple(formula.sources.values()), formula=formula)
+        return link
+
+    def _folded(self, formula: Formula, fixed: list[Spot]) -> Formula | None:
+        firsts: dict[Spot, Symbol] = {}
+        new = {
+            t: size_of(spot.value) if spot in fixed else firsts.setdefault(self.maker(spot).spot, t)
+            for t, spot in formula.sources.items()
+        }
+        size = lattice.substitute(formula.size, lambda symbol: new.get(symbol, symbol))
+        kept = {t: spot for t, spot in formula.sources.items() if t in lattice.leaf_symbols(size)}
+        return Formula(size, kept) if kept else None
 
 
 def lessons(spot: Spot) -> list[tuple[Condition, Visit]]:
@@ -126,7 +147,8 @@ def _link(spot: Spot) -> Link:
     if visit.role == "input":
         return Link(spot, "input")
     if visit.role == "parameter":
-        return _either(spot, [spot.argument()], "loop")
+        link = _either(spot, [spot.argument()], "loop")
+        return link if link.how == "passed on" else _unchanged(spot, visit.site.caller) or link
     if visit.role in ("merge", "leave"):
         sources = [spot.within(place) for place in visit.inputs()]
         heads = any(source and source.visit.role == "next" for source in sources)
@@ -149,8 +171,14 @@ def _either(spot: Spot, options: list[Spot | None], how: How) -> Link:
     if sources and all(source.value == spot.value for source in sources):
         first = min(sources, key=lambda source: source.visit.role == "next")
         return Link(spot, "passed on", (first,))
-    known = [source for source in sources if source.part in parts_of(source.place.fact)]
+    known = [source for source in sources if _corresponds(source, spot)]
     return Link(spot, how, tuple(known[::-1] if how == "loop" else known))
+
+
+def _corresponds(source: Spot, spot: Spot) -> bool:
+    """The leaves of two contents are paired by position, which takes as many in both."""
+    theirs, own = parts_of(source.place.fact), parts_of(spot.place.fact)
+    return source.part in theirs and (source.part.kind != "held" or len(theirs) == len(own))
 
 
 def _called(spot: Spot) -> Link:
@@ -159,11 +187,17 @@ def _called(spot: Spot) -> Link:
         if len(results) == 1 and results[0].part in parts_of(results[0].place.fact):
             return Link(spot, "passed on", (results[0],))
         return _either(spot, list(results), "branches") if results else _related(spot, "computed")
-    if not results:
-        return _related(spot, "loop")
-    if results[0].value == spot.value:
-        return Link(spot, "passed on", (results[0],))
-    return _either(spot, list(results), "loop")
+    # A rule may solve its body more than once, and the last time is the one that gave the result.
+    return _either(spot, [results[-1]], "loop") if results else _related(spot, "loop")
+
+
+def _unchanged(spot: Spot, caller: Visit | None) -> Link | None:
+    """A formula that a loop carries, though not from its entry, and that the loop was given."""
+    if caller and isinstance(spot.value, Expr):
+        for source, value in input_parts(caller).values():
+            if value == spot.value:
+                return Link(spot, "passed on", (source,))
+    return None
 
 
 def _computed(spot: Spot) -> Link:

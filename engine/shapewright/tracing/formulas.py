@@ -44,7 +44,7 @@ class Tracers:
         """None if no tracer reaches the size."""
         probe = self._widest_probe()
         size = probe and size_of(probe.at(self.spot))
-        if not (probe and isinstance(size, Expr)):
+        if not (probe and isinstance(size, Expr)) or size.symbols.isdisjoint(self.spots):
             return None
         same = self._passed_on(size, probe)
         size = size if same is None else same
@@ -96,16 +96,23 @@ class Tracers:
         if lattice.substitute(size, settled) is not first:
             return None
         tied = [t for t in equals if t in size.symbols or sizes.equal(first, t) in probe.conditions]
-        return min(tied, key=self._remoteness)
+        best = min(tied, key=self._remoteness)
+        # `1 + n` is not the constant 1 passed on, although `n` is 0.
+        varied = any(not self._is_stored(t) for t in self.spots if t in size.symbols)
+        return None if self._is_stored(best) and varied else best
 
-    def _remoteness(self, tracer: Symbol) -> tuple[int, int]:
-        """Of equal sizes, that of the most alike tensor, and then that with the shortest story."""
+    def _is_stored(self, tracer: Symbol) -> bool:
+        visit = self.spots[tracer].visit
+        return not visit.node.inputs and visit.role not in ("input", "parameter")
+
+    def _remoteness(self, tracer: Symbol) -> tuple[bool, int, int]:
+        """Of equal sizes: not a constant's, then the most alike tensor's, then the earliest."""
         source = self.spots[tracer]
         own, theirs = self.spot.place.fact.shape, source.place.fact.shape
         ranked = not isinstance(own, Open) and not isinstance(theirs, Open)
         pairs = zip(own[::-1], theirs[::-1], strict=False) if ranked else ()
         depth = source.visit.site.scope.plan.depths[source.visit.name]
-        return -sum(a == b for a, b in pairs), depth
+        return self._is_stored(tracer), -sum(a == b for a, b in pairs), depth
 
 
 def size_of(value: Any) -> Any:
@@ -119,7 +126,7 @@ def _tracer(number: int, part: Part, value: Any) -> Symbol | None:
         return None
     lo, hi = sizes.bounds(value)
     if type(value) is int:
-        if not (part.kind != "axis") <= value < MAX_AXIS:
+        if not 0 <= value < MAX_AXIS:
             return None
         hi = MAX_AXIS
     tracer = sizes.symbol(f"#{number:06}", lo, hi)

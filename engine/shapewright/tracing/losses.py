@@ -11,17 +11,18 @@ from collections.abc import Callable, Iterable
 from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
 from shapewright.facts import UNKNOWN, Fact, Open, lattice
+from shapewright.facts.dtypes import FLOAT_BITS, INTEGER_RANGES
 from shapewright.facts.origins import Origin, Placeholder
-from shapewright.sizes import Symbol
+from shapewright.sizes import Expr, Symbol
 from shapewright.sizes.terms import order_of
 from shapewright.solver.frames import TRIP_PORT
 from shapewright.solver.naming import MAX_NAMED_ELEMENTS
 from shapewright.solver.plan import Frame
 from shapewright.tracing.derivation import is_born_at
 from shapewright.tracing.formulas import Tracers
-from shapewright.tracing.parts import CONTENTS, RANK, VALUE, is_vague
+from shapewright.tracing.parts import CONTENTS, RANK, VALUE, Part, is_vague
 from shapewright.tracing.places import Place, Site, Spot, Visit
-from shapewright.tracing.probes import Probe, input_parts
+from shapewright.tracing.probes import Changes, Probe, input_parts
 
 Kind: TypeAlias = Literal[
     "no rule",
@@ -38,6 +39,9 @@ Kind: TypeAlias = Literal[
     "undecided",
 ]
 
+MAX_GUESSES: Final = 16
+
+_SAMPLE_SIZE: Final = 64
 _HANDLES: Final = ("resource", "variant")
 
 
@@ -152,20 +156,45 @@ class Losses:
             return gap
         if self._is_too_large(spot):
             return Loss("too large", visit)
-        values = [Spot(place, VALUE) for place in places if place.fact.dtype not in _HANDLES]
-        small = [value for value in values if _is_small(value.place.fact)]
-        on_data = any(_is_open(value) for value in values if value not in small)
         if spot.part.kind == "element":
+            values = [Spot(place, VALUE) for place in places if place.fact.dtype not in _HANDLES]
+            small = [value for value in values if _is_small(value.place.fact)]
+            on_data = any(_is_open(value) for value in values if value not in small)
             gap = None if on_data else self._first_gap(small)
             return gap or Loss("data" if on_data or not places else "value", visit)
-        # Only integers are likely to be read as sizes; a float may be mere data.
-        counts = [value for value in small if "int" in str(value.place.fact.dtype)]
-        axes = [source for source, _ in input_parts(visit).values() if source.part.kind == "axis"]
-        if gap := self._first_gap([*counts, *(axes if spot.part == RANK else ()), *small]):
+        if gap := self._first_gap([*self._needed(spot, VALUE), *self._needed(spot, Part("axis"))]):
             return gap
-        if spot.part.kind == "held" and not handles:
+        # A list of axes or sizes may be unknown even in its length.
+        lists = [p for p in places if p.fact.dtype in INTEGER_RANGES and len(p.fact.shape) == 1]
+        if gap := self._first_gap(Spot(place, Part("axis", 0)) for place in lists):
+            return gap
+        if (spot.part.kind == "held") != bool(handles):
             return Loss("state", visit)
-        return Loss("data" if on_data and spot.part != RANK else "undecided", visit)
+        on_data = any(_is_open(Spot(place, VALUE)) for place in places)
+        return Loss("data" if on_data and _is_never_known(spot) else "undecided", visit)
+
+    def _needed(self, spot: Spot, wanted: Part) -> list[Spot]:
+        """The unknown values, or axes, of the inputs that make a difference once they are known."""
+        guesses: dict[tuple[int, Part], Any] = {}
+        places = spot.visit.inputs()
+        for (position, part), (source, value) in input_parts(spot.visit).items():
+            fact = source.place.fact
+            if wanted.kind == part.kind == "axis" and self._unknowns(value):
+                guesses[position, part] = 1
+            elif wanted == VALUE and part == RANK and _is_small(fact):
+                if self._first_gap([Spot(source.place, VALUE)]):
+                    guesses[position, VALUE] = _guessed(fact)
+
+        def outcome(changes: Changes) -> Any:
+            probe = Probe(spot.visit, changes)
+            return probe.outputs is None, probe.at(spot)
+
+        whole = outcome(guesses)
+        if whole == outcome({}):
+            return []
+        keys = list(guesses)[:MAX_GUESSES]
+        needed = [key for key in keys if outcome(_without(guesses, key)) != whole] or keys
+        return [Spot(place, part) for i, part in needed if (place := places[i])]
 
     @staticmethod
     def _is_too_large(spot: Spot) -> bool:
@@ -176,6 +205,27 @@ def _is_small(fact: Fact) -> bool:
     numbers: Any = fact.shape
     fixed = type(numbers) is tuple and all(type(size) is int for size in numbers)
     return fixed and math.prod(numbers) <= MAX_NAMED_ELEMENTS
+
+
+def _is_never_known(spot: Spot) -> bool:
+    """Whether an axis stays unknown even where all axes of the inputs are numbers."""
+    numbers = {
+        key: _SAMPLE_SIZE
+        for key, (_, value) in input_parts(spot.visit).items()
+        if key[1].kind == "axis" and isinstance(value, Expr)
+    }
+    probe = Probe(spot.visit, numbers)
+    return spot.part.kind == "axis" and probe.outputs is not None and probe.at(spot) is UNKNOWN
+
+
+def _guessed(fact: Fact) -> tuple[Any, ...]:
+    shape: Any = fact.shape
+    one = 1.0 if fact.dtype in FLOAT_BITS else True if fact.dtype == "bool" else 1
+    return (one,) * math.prod(shape)
+
+
+def _without(changes: Changes, key: tuple[int, Part]) -> Changes:
+    return {other: value for other, value in changes.items() if other != key}
 
 
 def _is_open(spot: Spot) -> bool:

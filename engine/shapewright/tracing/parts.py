@@ -52,7 +52,7 @@ def with_parts(fact: Fact, changes: Mapping[Part, Any]) -> Fact:
 
     count = itertools.count()
     held = lattice.map_leaves(fact.contents, lambda x: changes.get(Part("held", next(count)), x))
-    value = fact.value and changed("element", fact.value)
+    value = changes.get(VALUE) or (fact.value and changed("element", fact.value))
     return Fact(fact.dtype, changed("axis", fact.shape), value, held)
 
 

@@ -16,7 +16,8 @@ def annotate(message: Any, facts: Mapping[str, Fact]) -> None:
     shapes: dict[str, dict[Any, Shape]] = defaultdict(dict)
     for name, fact in facts.items():
         node, port = tensor_ref(name)
-        shapes[node][port] = fact.shape
+        # The kernel of a TensorArray makes a scalar handle, but TensorFlow only imports a vector.
+        shapes[node][port] = ANY_LIST if fact.dtype == "resource" else fact.shape
     if message.DESCRIPTOR.name == "SavedModel":
         if (count := len(message.meta_graphs)) != 1:
             raise InputError(f"only a SavedModel with one graph can be annotated; this has {count}")

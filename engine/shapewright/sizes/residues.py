@@ -1,0 +1,75 @@
+"""Decides a condition on several symbols for each combination of their remainders."""
+
+from collections.abc import Iterator
+from itertools import product
+from math import lcm, prod
+from typing import Any
+
+from shapewright.sizes.comparisons import equal
+from shapewright.sizes.logic import all_of, any_of
+from shapewright.sizes.substitution import substitute
+from shapewright.sizes.terms import (
+    Comparison,
+    Compound,
+    Condition,
+    Junction,
+    Quotient,
+    Size,
+    Sum,
+    Symbol,
+    Truth,
+    order_of,
+    symbol,
+)
+
+_MAX_CLASSES = 256
+
+
+def separated(condition: Condition) -> Truth:
+    """The same as one condition on each symbol's remainder, if that is all that it says."""
+    unknowns = sorted(condition.symbols, key=order_of)
+    moduli = [lcm(*_divisors(condition, unknown)) for unknown in unknowns]
+    plain = all(s.step == 1 and type(s.lo) is int and type(s.hi) is int for s in unknowns)
+    if not plain or not 1 < prod(moduli) <= _MAX_CLASSES:
+        return condition
+    classes = [_classes(*pair) for pair in zip(unknowns, moduli, strict=True)]
+    met = []
+    for residues in product(*classes):
+        values = {s: sizes[r] for s, sizes, r in zip(unknowns, classes, residues, strict=True)}
+        try:
+            truth = substitute(condition, values.__getitem__)
+        except ZeroDivisionError:
+            return condition
+        if not isinstance(truth, bool):
+            return condition
+        if truth:
+            met.append(residues)
+    allowed = [sorted(set(column)) for column in zip(*met, strict=True)]
+    if not met or len(met) != prod(map(len, allowed)):
+        return condition
+    return all_of(
+        len(kept) == len(sizes) or any_of(equal(unknown % modulus, r) for r in kept)
+        for unknown, modulus, sizes, kept in zip(unknowns, moduli, classes, allowed, strict=True)
+    )
+
+
+def _classes(unknown: Symbol, modulus: int) -> dict[int, Size]:
+    """For each remainder that the symbol can have, the values that have it."""
+    found = {}
+    for residue in range(modulus):
+        lo, hi = -((residue - unknown.lo) // modulus), (unknown.hi - residue) // modulus
+        if lo <= hi:
+            found[residue] = modulus * symbol(unknown.name, lo, hi) + residue
+    return found
+
+
+def _divisors(term: Any, unknown: Symbol) -> Iterator[int]:
+    if isinstance(term, int) or unknown not in term.symbols:
+        return
+    if isinstance(term, Quotient) and isinstance(term.parts[1], int):
+        yield term.parts[1]
+    parts: Any = term.parts if isinstance(term, Compound | Junction) else ()
+    if isinstance(term, Sum):
+        parts = [atom for monomial, _ in term.terms for atom in monomial]
+    for part in (term.size,) if isinstance(term, Comparison) else parts:
+        yield from _divisors(part, unknown)
