@@ -2,7 +2,7 @@
 
 import pytest
 
-from building import constant, node, placeholder, shape, solved, weights
+from building import call, constant, function, node, placeholder, shape, solved, weights
 from looping import appending, dataflow, rows
 from shapewright.solver import frames
 
@@ -87,3 +87,13 @@ def test_a_tensor_in_the_body_is_described_for_every_trip():
     result = run(*rows("count", "y"), *dataflow("out", "x", "count", GROW))
     before, after = (result[name].shape[0] for name in ("out/state", "out/body/grown"))
     assert after - before == 1 and before != result["x"].shape[0]
+
+
+@pytest.mark.parametrize("inner", ["y", "narrow"])
+def test_a_loop_in_a_function_skips_the_nodes_that_no_result_needs(inner):
+    body = [weights("w", 5, 2), node("unused", "MatMul", "other", "w"), *GROW]
+    loop = dataflow("out", "start", "count", body, uses=["other"])
+    f = function("f", ["start", "other"], ["out"], constant("count", 2), *loop)
+    parts = [f, weights("narrow", 2, 4), call("result", "f", "x", inner)]
+    result = solved(*INPUTS, *parts, x="[n, 3]", y="[m, k]")
+    assert (result.errors, result.requires, shape(result, "result")) == ((), (), "[n + 2, 3]")

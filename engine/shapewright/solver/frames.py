@@ -45,21 +45,24 @@ class FrameRun:
             entry = tuple([fact if fact is DEAD else Fact(fact.dtype) for fact in entry])
         loop = LoopSolver(self._trip, self._fresh, self._varies).solve(entry)
         first: dict[str, Outcome] = loop.first.detail
-        failed = any(outcome.failed() for outcome in first.values())
+        needed = [step for step in self.frame.steps if self.evaluator.plan.always_runs(step)]
+        failed = any(first[step.name].failed() for step in needed)
         left = self._leave((ANY_TENSOR,) * len(entry) if failed else loop.last)
         every = first if failed else self._every_trip(loop)
         self.results.update(every)
         self.results.update(left)
-        steps = [step.name for step in self.frame.steps]
-        effects = [e for step in self.frame.steps for e in _effects(step, every[step.name])]
+        effects: list[Any] = []
+        for step in self.frame.steps:
+            own = _effects(step, every[step.name])
+            effects += own if failed and self.evaluator.plan.always_runs(step) else excused(own)
         conditions = [
             condition
-            for name in steps
-            if not first[name].guard
-            for condition in first[name].conditions
+            for step in needed
+            if not first[step.name].guard
+            for condition in first[step.name].conditions
             if not any(map(self._varies, condition.symbols))
         ]
-        kept = once_each(effects if failed else excused(effects))
+        kept = once_each(effects)
         return Outcome(conditions=tuple(conditions), effects=tuple(kept), guard=self.guard)
 
     def _every_trip(self, loop: Loop) -> dict[str, Outcome]:

@@ -110,6 +110,10 @@ class Plan:
         graph = self.graph
         return needed_by(graph.nodes, [*[ref[0] for ref in graph.returns], *graph.effects])
 
+    def always_runs(self, step: Step) -> bool:
+        """Whether every run reaches the step. A function skips what its results do not need."""
+        return not self.graph.name or any(node.name in self.needed for node in members(step))
+
     def ports_used(self, name: str) -> set[Port]:
         users = [self.graph.nodes[user] for user in set(self.consumers.get(name, ()))]
         refs = [ref for node in users for ref in node.inputs if ref and ref[0] == name]
