@@ -86,6 +86,36 @@ CASES = {
         }>(n, yes)""",
         ["n", "6"],
     ),
+    "counter_declared_as_a_vector": (
+        LOOP
+        + """y = Loop<body = g(int64[1] i, bool c) => (bool d, float[] t) {
+          d = Identity(c)  t = Cast<to = 1>(i)
+        }>(n, yes)""",
+        ["n", "1"],
+    ),
+    "condition_declared_as_a_vector": (
+        LOOP
+        + """y = Loop<body = g(int64 i, bool[1] c) => (bool[1] d, float[] t) {
+          d = Identity(c)  t = Cast<to = 1>(c)
+        }>(n, "")""",
+        ["n", "1"],
+    ),
+    "rows_take_the_shape_of_the_first": (
+        LOOP
+        + """two = Constant<value_int = 2>()
+        last, y = Loop<body = g(int64 i, bool c, float[] s) => (bool d, float[] t, float[] u) {
+          d = Identity(c)  t = Transpose(s)  u = Identity(s)
+        }>(two, yes, x)""",
+        ["2", "n", "6"],
+    ),
+    "rows_of_a_loop_that_may_not_run": (
+        LOOP
+        + """fewer = Sub(n, one)
+        y = Loop<body = g(int64 i, bool c) => (bool d, float[6] row) {
+          d = Identity(c)  row = Gather(x, i)
+        }>(fewer, yes)""",
+        ["n - 1", "6"],
+    ),
     "branch_on_a_size": (
         LOOP
         + """many = Greater(n, one)

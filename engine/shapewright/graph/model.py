@@ -35,6 +35,8 @@ class FunctionRef(NamedTuple):
 
     name: str
     attrs: Record = NO_ATTRS
+    stated: Record = NO_ATTRS
+    """For a subgraph, the types that it states for its `inputs` and `outputs`."""
 
 
 class Node(NamedTuple):

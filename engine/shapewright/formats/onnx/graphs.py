@@ -136,7 +136,7 @@ class GraphReader:
                 scope = Scope(name, outer.depth + 1)
                 bodies.append((scope, proto, *self._add_subgraph(scope, proto, operators)))
                 passed = {each: AttrRef(each) for each in _attribute_references(scope)}
-                refs.append(FunctionRef(name, Record(passed)))
+                refs.append(FunctionRef(name, Record(passed), _stated_types(proto)))
             fields[attribute] = tuple(refs) if is_list else refs[0]
         captured = dict.fromkeys(tensor for scope, *_ in bodies for tensor in scope.captured)
         for scope, proto, parameters, returns in bodies:
@@ -172,6 +172,11 @@ class GraphReader:
 def _made_up_name(op: str, outputs: tuple[str, ...]) -> str:
     first = checked_text(next(filter(None, outputs), ""))
     return f"{op}_{first}" if first else op
+
+
+def _stated_types(proto: Any) -> Record:
+    ports = {"inputs": proto.input, "outputs": proto.output}
+    return Record({side: tuple([read_type(p.type) for p in each]) for side, each in ports.items()})
 
 
 def _attribute_references(scope: Scope) -> Iterator[str]:

@@ -34,6 +34,12 @@ def arity(trial: Trial, function: Any) -> Record:
 
 
 @builtin
+def stated_types(_trial: Trial, function: Any) -> Record:
+    """What a subgraph says of its inputs and outputs, which may be stale."""
+    return _function(function).stated or Record({"inputs": ANY_LIST, "outputs": ANY_LIST})
+
+
+@builtin
 def cell(_trial: Trial, key: Any, initial: Any, lasting: Any, terms: Any = UNKNOWN) -> Cells:
     """Shared state. Cells with equal keys have the same writers."""
     return Cells((Cell(key, initial, lasting is not False, terms),))
