@@ -29,6 +29,7 @@ verify: $(VENV)/.full
 bench: $(VENV)/.full
 	$(BIN)/pip install -q -e '.[bench]'
 	$(BIN)/python benchmarks/speed.py $(FOLDERS)
+	$(BIN)/python benchmarks/scale.py
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

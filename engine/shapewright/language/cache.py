@@ -8,8 +8,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
-import json
 import importlib
+import json
 import os
 import re
 import threading
@@ -84,6 +84,9 @@ def _store(path: Path, data: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch.write_bytes(data)
         scratch.replace(path)
+        return
+    with contextlib.suppress(OSError):
+        scratch.unlink()
 
 
 def _prune(folder: Path) -> None:

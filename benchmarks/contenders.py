@@ -1,0 +1,77 @@
+"""Each tool's way from a serialized model to the shape of every tensor.
+
+A dialect's function does the imports, and gives a node counter and the tools, ours first.
+"""
+
+import shapewright
+from shapewright import formats, sizes
+
+
+def _ours(dialect):
+    rules = shapewright.load_rules(dialect)
+
+    def infer(data, inputs):
+        sizes.clear_caches()
+        result = shapewright.infer(formats.read_bytes(data, dialect), inputs, rules=rules)
+        # Counting the tensors gathers the fact of each under its name.
+        return len(result)
+
+    return infer
+
+
+def for_tensorflow():
+    import tensorflow as tf
+    from tensorflow.python.grappler.item import Item
+
+    def count(data):
+        return len(tf.compat.v1.GraphDef.FromString(data).node)
+
+    def import_graph_def(data, _inputs):
+        with tf.Graph().as_default() as graph:
+            tf.import_graph_def(tf.compat.v1.GraphDef.FromString(data), name="")
+        return [tensor.shape for op in graph.get_operations() for tensor in op.outputs]
+
+    def grappler(data, _inputs):
+        meta_graph = tf.compat.v1.MetaGraphDef()
+        meta_graph.graph_def.ParseFromString(data)
+        # An item needs something to fetch. Nothing is pruned, so any one node will do.
+        meta_graph.collection_def["train_op"].node_list.value.append(
+            meta_graph.graph_def.node[-1].name
+        )
+        return Item(meta_graph).GetOpProperties()
+
+    return count, {
+        "shapewright": _ours("tf"),
+        "`tf.import_graph_def`": import_graph_def,
+        "Grappler": grappler,
+    }
+
+
+def for_onnx():
+    import onnx
+    import onnx_ir
+    from onnx_shape_inference import infer_symbolic_shapes
+    from onnxruntime.tools.symbolic_shape_infer import SymbolicShapeInference
+    from sympy.core.cache import clear_cache
+
+    def count(data):
+        return len(onnx.load_from_string(data).graph.node)
+
+    def onnx_shape_inference(data, _inputs):
+        clear_cache()
+        model = onnx_ir.from_proto(onnx.load_from_string(data))
+        return infer_symbolic_shapes(model, warn_on_missing=False)
+
+    def onnxruntime(data, _inputs):
+        clear_cache()
+        return SymbolicShapeInference.infer_shapes(onnx.load_from_string(data), auto_merge=True)
+
+    def onnx_itself(data, _inputs):
+        return onnx.shape_inference.infer_shapes(data, data_prop=True)
+
+    return count, {
+        "shapewright": _ours("onnx"),
+        "onnx-shape-inference": onnx_shape_inference,
+        "onnxruntime": onnxruntime,
+        "`onnx.shape_inference`": onnx_itself,
+    }

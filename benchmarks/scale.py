@@ -1,0 +1,148 @@
+"""Measures how time and memory grow with a model. docs/performance.md gives the method."""
+
+import json
+import resource
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import click
+
+import shapewright
+import synthetic
+from measuring import MAXRSS_PER_MIB, isolated, print_setting, print_table
+from shapewright.collector import collector_paused
+from shapewright.report.inference import as_json
+
+NODES = {
+    "a chain": (synthetic.chain, 100_000),
+    "a wide graph": (synthetic.wide, 100_000),
+    "repeated blocks": (synthetic.blocks, 100_000),
+}
+CONSTRUCTS = {
+    "`While` loops": (synthetic.functional_loops, 200),
+    "dataflow loops": (synthetic.dataflow_loops, 200),
+    "calls of different functions": (synthetic.calls, 1000),
+    "queues": (synthetic.queues, 500),
+    "`Switch` and `Merge` branches": (synthetic.branches, 500),
+    "conditions that are solved": (synthetic.requirements, 100),
+    "conditions that stay open": (synthetic.broadcasts, 300),
+    "sizes that depend on data": (synthetic.unknowns, 1000),
+    "errors": (synthetic.errors, 1000),
+}
+ROUNDS = 2
+
+
+def write(build, n, path):
+    path.write_bytes(build(n).SerializeToString())
+
+
+def written(folder, build, n):
+    path = folder / f"{build.__name__}{n}.pb"
+    isolated(write, build, n, path)
+    return path
+
+
+@collector_paused()
+def report(path):
+    """What `shapewright infer --json` does, once it has started."""
+    result = shapewright.infer(path)
+    json.dumps(as_json(result))
+    assert not result.warnings, result.warnings[0]
+    return result
+
+
+def seconds(function, *arguments):
+    start = time.process_time()
+    kept = function(*arguments)
+    return time.process_time() - start, kept
+
+
+def cost(path, sample):
+    """Seconds and peak MiB. Inferring the small `sample` first compiles the rules."""
+    report(sample)
+    taken, _ = seconds(report, path)
+    return taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / MAXRSS_PER_MIB
+
+
+def growth(folder, cases):
+    for name, (build, n) in cases.items():
+        sample, *paths = (written(folder, build, size) for size in (16, n, 10 * n))
+        rounds = [[isolated(cost, path, sample) for path in paths] for _ in range(ROUNDS)]
+        (small, _), (large, peak) = map(min, zip(*rounds, strict=True))
+        yield name, f"{n:,}", f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}", f"{peak:,.0f}"
+
+
+def edit_cost(path, sample, n):
+    """The seconds to load and solve a chain, and the median for one edit near its end."""
+    report(sample)
+    whole, refiner = seconds(shapewright.Refiner.from_model, path)
+    edits = [seconds(refiner.update_node, f"x{n - 10}", [f"x{i}"])[0] for i in range(21)]
+    return whole, statistics.median(edits)
+
+
+def write_external(path, layers):
+    """A chain of MatMuls, whose weights of 256 MiB each lie in a file beside the model."""
+    from onnx import TensorProto, helper
+
+    side, length = 8192, 256 << 20
+    nodes, weights = [], []
+    for i in range(layers):
+        nodes.append(helper.make_node("MatMul", [f"x{i}", f"w{i}"], [f"x{i + 1}"]))
+        weight = TensorProto(name=f"w{i}", data_type=TensorProto.FLOAT, dims=[side, side])
+        weight.data_location = TensorProto.EXTERNAL
+        for key, value in {"location": "weights", "offset": i * length, "length": length}.items():
+            weight.external_data.add(key=key, value=str(value))
+        weights.append(weight)
+    start = helper.make_tensor_value_info("x0", TensorProto.FLOAT, ["batch", side])
+    graph = helper.make_graph(nodes, "layers", [start], [], weights)
+    path.write_bytes(helper.make_model(graph).SerializeToString())
+    with path.with_name("weights").open("wb") as file:
+        file.truncate(layers * length)
+
+
+def extremes(folder):
+    deep, sample = (written(folder, synthetic.doubling_calls, depth) for depth in (30, 1))
+    taken, _ = isolated(cost, deep, sample)
+    yield "functions that call the next one twice, 30 deep", f"{taken * 1000:.0f} ms"
+
+    n = 100_000
+    long, sample = (written(folder, synthetic.chain, size) for size in (n, 16))
+    whole, edit = isolated(edit_cost, long, sample, n)
+    figures = f"{edit * 1000:.2f} ms, {whole / edit:,.0f} times quicker than the solve"
+    yield f"an edit 10 nodes from the end of {n:,}", figures
+
+    heavy = written(folder, synthetic.inline_weights, 1024)
+    taken, peak = isolated(cost, heavy, sample)
+    share = peak / (heavy.stat().st_size >> 20)
+    yield "1 GiB of inline weights", f"{taken:.1f} s, {peak:,.0f} MiB: {share:.2f} times the file"
+
+    sample, external = folder / "layer.onnx", folder / "layers.onnx"
+    isolated(write_external, sample, 1)
+    isolated(write_external, external, 12)
+    taken, peak = isolated(cost, external, sample)
+    yield "3 GiB of external ONNX weights", f"{taken * 1000:.0f} ms, {peak:,.0f} MiB"
+
+
+PARTS = ("nodes", "constructs", "extremes")
+
+
+@click.command(help=__doc__)
+@click.option("--only", multiple=True, type=click.Choice(PARTS), help="Run just these parts.")
+def main(only):
+    print_setting("shapewright", "protobuf")
+    parts, header = only or PARTS, ("n", "n, s", "10 n, s", "ratio", "peak MiB")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        if "nodes" in parts:
+            print_table("Ten times the nodes", ("graph", *header), growth(folder, NODES))
+        if "constructs" in parts:
+            rows = growth(folder, CONSTRUCTS)
+            print_table("Ten times the constructs", ("construct", *header), rows)
+        if "extremes" in parts:
+            print_table("Extremes", ("case", "cost"), extremes(folder))
+
+
+if __name__ == "__main__":
+    main()
