@@ -140,9 +140,10 @@ def test_an_annotated_tensor_array_imports(run, tmp_path):
     path = tmp_path / "array.pb"
     path.write_bytes(graph.as_graph_def().SerializeToString())
     assert run("annotate", path, "-o", path).exit_code == 0
-    with tf.Graph().as_default() as graph:
-        tf.import_graph_def(tf.compat.v1.GraphDef.FromString(path.read_bytes()), name="")
-    assert len(graph.get_operation_by_name("TensorArrayV3").get_attr("_output_shapes")) == 2
+    annotated = tf.compat.v1.GraphDef.FromString(path.read_bytes())
+    assert len(annotated.node[-1].attr["_output_shapes"].list.shape) == 2
+    with tf.Graph().as_default():
+        tf.import_graph_def(annotated)
 
 
 def test_a_model_with_an_error_is_not_annotated(run, tmp_path):

@@ -1,6 +1,6 @@
 import pytest
-from building import call, constant, function, node, placeholder, solved, weights
 
+from building import call, constant, function, node, placeholder, solved, weights
 from shapewright import InputError
 from shapewright.graph import FunctionRef
 

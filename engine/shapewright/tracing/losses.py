@@ -181,9 +181,9 @@ class Losses:
             fact = source.place.fact
             if wanted.kind == part.kind == "axis" and self._unknowns(value):
                 guesses[position, part] = 1
-            elif wanted == VALUE and part == RANK and _is_small(fact):
-                if self._first_gap([Spot(source.place, VALUE)]):
-                    guesses[position, VALUE] = _guessed(fact)
+            is_wanted = wanted == VALUE and part == RANK and _is_small(fact)
+            if is_wanted and self._first_gap([Spot(source.place, VALUE)]):
+                guesses[position, VALUE] = _guessed(fact)
 
         def outcome(changes: Changes) -> Any:
             probe = Probe(spot.visit, changes)
