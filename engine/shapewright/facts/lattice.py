@@ -115,7 +115,7 @@ def combine(a: Any, b: Any, differ: Leaf) -> Any:
     if type(a) in _LISTS and type(b) in _LISTS:
         return _combine_lists(a, b, differ)
     if type(a) is Fact and type(b) is Fact:
-        return _combine_facts(a, b, differ)
+        return a if a == b else _combine_facts(a, b, differ)
     if type(a) is Record and (own := variants.kind_of(a, b).relax):
         return own(a, b)
     if type(a) is Record and type(b) is Record and a.fields.keys() == b.fields.keys():

@@ -111,7 +111,7 @@ class CompiledRule:
         if results is DEAD:
             raise Unreached
         if self._is_flat and len(results) == 1 and type(results[0]) is Fact:
-            return Outputs(results, self._positions, True, ())
+            return tuple.__new__(Outputs, (results, self._positions, True, ()))
         return self._flatten(results)
 
     def _flatten(self, results: tuple[Any, ...]) -> Outputs:

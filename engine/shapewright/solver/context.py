@@ -24,10 +24,21 @@ from shapewright.solver import iteration
 from shapewright.solver.calls import Calls
 from shapewright.solver.cells import CellStore, escapes
 from shapewright.solver.naming import has_unknowns
-from shapewright.solver.outcome import CallFailure, Outcome, Problem, ProblemKind
+from shapewright.solver.outcome import CallFailure, Outcome, Problem, ProblemKind, bare
 from shapewright.solver.plan import Plan
 
 Inputs = tuple[Fact | None, ...]
+
+
+class _Compiled(dict[tuple[str, int | None], CompiledRule | None]):
+    """The rule for each op and version, which every node looks up."""
+
+    def __init__(self, rules: RuleSet) -> None:
+        self._rules = rules
+
+    def __missing__(self, key: tuple[str, int | None]) -> CompiledRule | None:
+        entry = self._rules.find(*key)
+        return self.setdefault(key, entry.compiled if entry else None)
 
 
 class Context:
@@ -37,7 +48,8 @@ class Context:
         self.model, self.rules, self.value_limit = model, rules, value_limit
         self.cells = CellStore()
         self.calls = Calls(self)
-        self._rules: dict[tuple[str, int | None], CompiledRule | None] = {}
+        self.compiled = _Compiled(rules)
+        self._roles: dict[str, str] = {}
         self._memo: dict[tuple[Any, ...], Outcome] = {}
         self.generation = variants.generation()
 
@@ -53,15 +65,13 @@ class Context:
         return Plan(graph, self.role, self.model.source)
 
     def role(self, op: str) -> str:
-        entry = self.rules.find(op)
-        return entry.rule.role if entry else ""
+        if op not in self._roles:
+            entry = self.rules.find(op)
+            self._roles[op] = entry.rule.role if entry else ""
+        return self._roles[op]
 
     def rule(self, node: Node) -> CompiledRule | None:
-        key = (node.op, node.version)
-        if key not in self._rules:
-            entry = self.rules.find(*key)
-            self._rules[key] = entry.compiled if entry else None
-        return self._rules[key]
+        return self.compiled[node.op, node.version]
 
     def apply(self, rule: CompiledRule | None, node: Node, inputs: Inputs, scope: str) -> Outcome:
         """What a node's rule, or else the function of its op's name, makes of its inputs."""
@@ -78,14 +88,6 @@ class Context:
         own = len(node.inputs)
         captures: Any = inputs[own:]
         trial = Trial(self, self.value_limit, len(self.calls.stack), captures)
-
-        def nothing_known(kind: ProblemKind, failure: Failure) -> Outcome:
-            inner = failure.problems if isinstance(failure, CallFailure) else ()
-            problems = inner or (Problem(kind, node.op, failure),)
-            writes = escapes(inputs, declared_too=kind == "not applied")
-            reads = tuple(trial.reads.items())
-            return Outcome(complete=False, effects=(*problems, *writes), reads=reads)
-
         try:
             if rule:
                 outputs = rule.apply(trial, node.attrs.fields, inputs[:own], view)
@@ -94,17 +96,16 @@ class Context:
                 ports = {name: i for i, name in enumerate(function.return_names)}
                 outputs = Outputs(tuple([fact or ANY_TENSOR for fact in facts]), ports, True, ())
             else:
-                return nothing_known("no rule", Failure("has no rule"))
+                return _nothing_known(node, inputs, trial, "no rule", Failure("has no rule"))
         except Unreached:
             return Outcome(dead=True, reads=tuple(trial.reads.items()))
         except Failure as failure:
-            return nothing_known("error", failure)
+            return _nothing_known(node, inputs, trial, "error", failure)
         except ShapewrightError:
             raise
         except MISUSES as misuse:
-            return nothing_known(
-                "not applied", Failure(str(misuse), where=rule.where if rule else "")
-            )
+            cause = Failure(str(misuse), where=rule.where if rule else "")
+            return _nothing_known(node, inputs, trial, "not applied", cause)
         return _succeeded(node, outputs, trial)
 
     def call(self, trial: Trial, function: FunctionRef, arguments: Sequence[Fact]) -> Any:
@@ -134,6 +135,15 @@ def node_view(rule: CompiledRule, node: Node, scope: str) -> Record:
     return Record({name: fields[name] for name in rule.node_fields})
 
 
+def _nothing_known(
+    node: Node, inputs: Inputs, trial: Trial, kind: ProblemKind, failure: Failure
+) -> Outcome:
+    inner = failure.problems if isinstance(failure, CallFailure) else ()
+    problems = inner or (Problem(kind, node.op, failure),)
+    writes = escapes(inputs, declared_too=kind == "not applied")
+    return Outcome(complete=False, effects=(*problems, *writes), reads=tuple(trial.reads.items()))
+
+
 def _reported(node: Node, effect: Any) -> Any:
     return Problem("caveat", node.op, Failure(effect.text)) if type(effect) is Caveat else effect
 
@@ -144,7 +154,7 @@ def _succeeded(node: Node, outputs: Outputs, trial: Trial) -> Outcome:
     if complete and not (
         trial.conditions or trial.effects or trial.reads or trial.placeholders or when
     ):
-        return Outcome(facts, ports, not any(map(has_unknowns, facts)))
+        return bare(facts, ports, not any(map(has_unknowns, facts)))
     conditions = tuple(dict.fromkeys(trial.conditions))
     if trial.placeholders:
         conditions = tuple([c for c in conditions if not any(map(trial.owns, c.symbols))])

@@ -13,7 +13,16 @@ from shapewright.solver.cells import dereferenced
 from shapewright.solver.frames import FrameRun
 from shapewright.solver.learning import Knowledge
 from shapewright.solver.naming import Naming, has_unknowns
-from shapewright.solver.outcome import DEAD_NODE, UNGUARDED, Guard, Outcome, Problem, excused
+from shapewright.solver.outcome import (
+    DEAD_NODE,
+    NO_PORTS,
+    UNGUARDED,
+    Guard,
+    Outcome,
+    Problem,
+    bare,
+    excused,
+)
 from shapewright.solver.plan import Frame, Plan, Step
 
 if TYPE_CHECKING:
@@ -76,7 +85,7 @@ class Evaluator:
             return FrameRun(self, step, in_loop).run()
         if step.op in (INPUT, CONSTANT):
             return self._finish(step, self._source(step), UNGUARDED, in_loop)
-        rule = self.context.rule(step)
+        rule = self.context.compiled[step.op, step.version]
         inputs: tuple[Fact | None, ...] | None
         if rule and rule.role == "merge":
             inputs, guard = self._any_input(step, head)
@@ -96,17 +105,19 @@ class Evaluator:
             if ref is None:
                 facts.append(None)
                 continue
-            source = results[ref[0]]
+            name, port = ref
+            source = results[name]
             try:
-                fact = source.outputs[ref[1]]  # type: ignore[index]
-            except (IndexError, TypeError):
+                at = port if isinstance(port, int) else source.ports[port[0]] + port[1]
+                fact = source.outputs[at]
+            except LookupError:
                 fact = self._unlisted(node, ref)
             if fact is DEAD:
                 return None, guard
             if not source.plain:
                 guard |= self._guard_of(ref)
                 if fact and type(fact.contents) is Cells:
-                    fact = dereferenced(fact, ref[0])
+                    fact = dereferenced(fact, name)
             facts.append(fact)
         for name in node.controls:
             if results[name].dead:
@@ -140,7 +151,7 @@ class Evaluator:
         return self.tensor(ref)
 
     def _source(self, node: Node) -> Outcome:
-        fact = node.attrs["fact"]
+        fact = node.attrs.fields["fact"]
         if node.name in self.arguments:
             given = self.arguments[node.name]
             if given is None:
@@ -149,7 +160,7 @@ class Evaluator:
         elif node.op == INPUT:
             self.births.add(node.name)
             fact = lattice.substitute(fact, self.knowledge.resolve)
-        return Outcome((fact,), plain=not has_unknowns(fact))
+        return bare((fact,), NO_PORTS, not has_unknowns(fact))
 
     def _finish(self, node: Node, outcome: Outcome, guard: Guard, in_loop: bool) -> Outcome:
         """Makes an outcome, which other nodes may share, this node's own."""

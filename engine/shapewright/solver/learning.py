@@ -22,6 +22,8 @@ class Knowledge:
         self.lessons: list[tuple[Condition, str]] = []
         """The conditions that taught something, each with its node."""
         self.teachers: set[str] = set()
+        self._barren: set[Condition] = set()
+        """Conditions that teach nothing, which every round would otherwise try to solve again."""
 
     def resolve(self, symbol: Symbol) -> Size:
         current, passed = symbol, []
@@ -66,7 +68,9 @@ class Knowledge:
 
     def _learn(self, condition: Truth, node: str) -> None:
         current = self.applied(condition)
-        if isinstance(current, bool) or any(map(self._is_unsteady, current.symbols)):
+        if isinstance(current, bool) or current in self._barren:
+            return
+        if any(map(self._is_unsteady, current.symbols)):
             return
         parts = sizes.conjuncts(current)
         if len(parts) > 1:
@@ -79,6 +83,8 @@ class Knowledge:
             self.lessons.append((current, node))
             self.teachers.add(node)
             self.known.update({symbol.name: size for symbol, size in taught.items()})
+        else:
+            self._barren.add(current)
         for symbol, size in taught.items():
             if not (type(size) is Symbol and size.name == symbol.name):
                 self._learn(sizes.fits(size, symbol), node)

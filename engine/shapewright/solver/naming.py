@@ -33,9 +33,14 @@ def _nameable_elements(fact: Fact) -> tuple[Any, ...]:
 
 
 def has_unknowns(fact: Fact) -> bool:
-    if isinstance(fact.shape, Open):
-        return fact.shape.length is UNKNOWN and fact is not DEAD
-    return UNKNOWN in fact.shape or UNKNOWN in _nameable_elements(fact)
+    dtype, shape, value, _ = fact
+    if isinstance(shape, Open):
+        return shape.length is UNKNOWN and fact is not DEAD
+    if UNKNOWN in shape:
+        return True
+    if dtype not in _RANGES or (type(value) is tuple and value and UNKNOWN not in value):
+        return False
+    return UNKNOWN in _nameable_elements(fact)
 
 
 class Naming:

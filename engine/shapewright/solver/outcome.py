@@ -76,6 +76,12 @@ class Outcome(NamedTuple):
 
 
 DEAD_NODE: Final = Outcome(dead=True)
+_NOTHING_MORE: Final = Outcome()[3:]
+
+
+def bare(outputs: tuple[Fact, ...], ports: Mapping[Any, int], plain: bool) -> Outcome:
+    """`Outcome(outputs, ports, plain)`, which most nodes need, in half the time."""
+    return tuple.__new__(Outcome, (outputs, ports, plain, *_NOTHING_MORE))
 
 
 def under(node: str, effects: Iterable[Any]) -> list[Any]:

@@ -64,7 +64,7 @@ class Plan:
         self._roles = {op: role_of(op) for op in {node.op for node in graph.nodes.values()}}
         self._back_edges: dict[str, list[str]] = {}
         nodes = self._without_back_edges() if "next" in self._roles.values() else graph.nodes
-        self.depths: Mapping[str, int] = self._depths(nodes, lambda name: sources(nodes[name]))
+        self.depths: Mapping[str, int] = self._node_depths(nodes)
         self._nodes = nodes
 
     @property
@@ -93,8 +93,10 @@ class Plan:
     @functools.cached_property
     def positions(self) -> dict[str, int]:
         """The step that each node belongs to."""
-        found = {node.name: i for i, step in enumerate(self.steps) for node in members(step)}
-        return found | {step.name: i for i, step in enumerate(self.steps) if type(step) is Frame}
+        found = {step.name: i for i, step in enumerate(self.steps)}
+        for i, step in enumerate(self.steps if self.has_loops else ()):
+            found.update({node.name: i for node in members(step)})
+        return found
 
     @functools.cached_property
     def consumers(self) -> Mapping[str, Sequence[str]]:
@@ -136,6 +138,22 @@ class Plan:
                 inputs = tuple(None if ref and ref[0] in nexts else ref for ref in node.inputs)
                 nodes[name] = node._replace(inputs=inputs)
         return nodes
+
+    def _node_depths(self, nodes: Mapping[str, Node]) -> dict[str, int]:
+        """`_depths`, without a call for a node that has only inputs and comes after them."""
+        depths: dict[str, int] = {}
+        for name, node in nodes.items():
+            deepest = -1
+            try:
+                for ref in node.inputs:
+                    if ref and depths[ref[0]] > deepest:
+                        deepest = depths[ref[0]]
+                if node.controls or node.captures:
+                    deepest = max(map(depths.__getitem__, sources(node)))
+                depths[name] = deepest + 1
+            except KeyError:
+                self._search(name, nodes, lambda other: sources(nodes[other]), depths)
+        return depths
 
     def _depths(self, names: Collection[str], before: Callable[[str], list[str]]) -> dict[str, int]:
         depths: dict[str, int] = {}

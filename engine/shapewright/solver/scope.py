@@ -15,6 +15,7 @@ from shapewright.solver.plan import Frame, Step, members
 
 # Each round only narrows what the last left true, so stopping early is sound.
 MAX_ROUNDS: Final = 32
+EAGER_TEACHERS: Final = 8
 
 
 class Scope(Evaluator):
@@ -25,12 +26,33 @@ class Scope(Evaluator):
         """The steps whose outcomes have conditions or effects."""
         self.pending: list[int] = []
         self.queued: set[int] = set()
+        self._calm_until = 0
         results, evaluate = self.results, self.evaluate
         for step in self.plan.steps:
             outcome = results[step.name] = evaluate(step)
             if not outcome.plain:
                 self._note(step, outcome)
+                if outcome.conditions and not outcome.guard and self._always_runs(step):
+                    self._learn_early(step, outcome)
         self.settle()
+
+    def _learn_early(self, step: Step, outcome: Outcome) -> None:
+        """Most lessons come in the first layers, and the rest then needs only one pass.
+
+        Past a few, each puts the next off until twice its depth, which keeps the work linear.
+        """
+        depth = self.plan.depths.get(step.name, 0)
+        if depth < self._calm_until or self._awaits_writers():
+            return
+        if self.knowledge.learn([(condition, step.name) for condition in outcome.conditions]):
+            if len(self.knowledge.teachers) >= EAGER_TEACHERS:
+                self._calm_until = 2 * depth + 1
+            self._next_round()
+            self._propagate()
+
+    def _awaits_writers(self) -> bool:
+        """Whether some outcome rests on a cell, and so is not true until the pass has ended."""
+        return False
 
     def settle(self) -> None:
         self._propagate()
@@ -71,7 +93,7 @@ class Scope(Evaluator):
 
     def _schedule(self, names: Iterable[str]) -> None:
         for position in map(self.plan.positions.__getitem__, names):
-            if position not in self.queued:
+            if position not in self.queued and self.plan.steps[position].name in self.results:
                 self.queued.add(position)
                 heapq.heappush(self.pending, position)
 
@@ -105,6 +127,9 @@ class MainScope(Scope):
 
     def _always_runs(self, step: Step) -> bool:
         return True
+
+    def _awaits_writers(self) -> bool:
+        return bool(self.readers)
 
     def _note(self, step: Step, outcome: Outcome) -> None:
         super()._note(step, outcome)
