@@ -85,7 +85,8 @@ class _Builder:
     def token(self, token: Token) -> Any:
         if token.type == "NUMBER":
             if len(token) > _MAX_DIGITS:
-                self.fail((token.line or 1, token.column or 1), "this number is too long")
+                at = self.within or (token.line or 1, token.column or 1)
+                self.fail(at, "this number is too long")
             return int(token) if token.isdigit() else float(token)
         if token.type == "STRING":
             return re.sub(r"\\(.)", r"\1", token[1:-1])

@@ -111,6 +111,8 @@ class _Checker:
         for choice in choices:
             if isinstance(choice, s.ListKind):
                 self.choices(choice.choices)
+                if not isinstance(choice.length, int | None):
+                    self.fault(choice.at, "the length of a list must be a whole number")
             elif isinstance(choice, s.Kind):
                 if choice.name not in {*KINDS, *DTYPES}:
                     hint = suggestion(choice.name, [*KINDS, *DTYPES])

@@ -105,6 +105,8 @@ def failed_examples(entry: Entry) -> Iterator[Fault]:
             problem = _problem(entry, example)
         except (Failure, *MISUSES) as error:
             problem = f"the example cannot be run: {error}"
+        except Unreached:
+            problem = "the example cannot be run: it reads a field of something dead"
         if problem:
             yield Fault(entry.unit.source, example.at, problem)
 

@@ -92,7 +92,11 @@ def _reading(source: Source) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (Failure, Unreached, *MISUSES) as error:
+    except Unreached:
+        raise InputError(
+            f"{source.name}: {source.text!r} reads a field of something dead"
+        ) from None
+    except (Failure, *MISUSES) as error:
         raise InputError(f"{source.name}: cannot use {source.text!r}: {error}") from None
 
 
