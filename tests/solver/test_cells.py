@@ -38,9 +38,9 @@ def test_a_variable_holds_what_it_declares_unless_a_writer_says_otherwise(value,
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"), [("one", "[_n1, 3]"), ("", "[2, 3]"), (ANONYMOUS, "[2, 3]")]
+    ("name", "expected"), [("one", "[_n1, 3]"), ("", "[_n1, 3]"), (ANONYMOUS, "[2, 3]")]
 )
-def test_only_handles_with_a_shared_name_alias(name, expected):
+def test_handles_with_one_shared_name_alias_unless_it_is_the_anonymous_one(name, expected):
     handles = [variable(each, shared_name=name) for each in ("v", "twin")]
     result = run(*handles, node("put", "AssignVariableOp", "twin", "x"), read())
     assert shape(result, "out") == expected
