@@ -47,3 +47,9 @@ def stuck(x):
 
 def refuse(x):
     raise ValueError("never \x1b[31m")
+
+
+def picture(data):
+    if data.ndim or data.item() != b"\x89PNG":
+        raise ValueError("this is no picture")
+    return np.zeros((2, 2), np.uint8)

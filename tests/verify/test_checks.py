@@ -163,3 +163,34 @@ def test_the_seed_alone_decides_the_report(tmp_path, monkeypatch):
 def test_an_unusable_call_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         verify(**options)
+
+
+def test_a_hint_gives_binary_data(check):
+    rule = "op F(data: string[]) -> (y: uint8[2, 2])"
+    assert check(rule, "picture").status == "unverified"
+    hint = '{ given data.value == ["base64:iVBORw=="] }'
+    assert check(f"{rule} {hint}", "picture").status == "passed"
+
+
+def test_an_example_whose_formula_goes_below_zero_is_a_seed(check):
+    text = "op F(x: T[*s]) -> (y: T[*s]) { example [n - 9, 2] -> [n - 9, 2] }"
+    assert check(text, "same", examples=30).status == "passed"
+
+
+def test_two_degrees_of_blur_are_compared(check):
+    """The rule is exact on concrete inputs, so only one blur against another shows the fault."""
+    text = """op F(x: T[a, b]) -> (y: T[*if known(a) and not known(b) then [*?] else [a, b]]) {
+      given len(x.shape) == 2
+    }"""
+    [failure] = check(text, "same").failures
+    assert failure.check == "monotone"
+
+
+def test_an_error_of_the_verifier_fails_one_rule(check, monkeypatch):
+    def broken(*_):
+        raise KeyError("lost")
+
+    monkeypatch.setattr("shapewright.verify.campaign.blurred", broken)
+    [failure] = check("op F(x: T[*s]) -> (y: T[*s])", "same").failures
+    assert failure.check == "error"
+    assert "KeyError: 'lost'" in failure.message

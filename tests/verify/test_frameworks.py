@@ -7,8 +7,10 @@ import pytest
 from click.testing import CliRunner
 
 from shapewright.cli.main import main
+from shapewright.facts import Fact, Record
 from shapewright.language.ruleset import load_rules
 from shapewright.verify import Oracle, verify_rule
+from shapewright.verify.cases import Case, Ran
 
 needs_tf = pytest.mark.skipif(not find_spec("tensorflow"), reason="needs TensorFlow")
 needs_ort = pytest.mark.skipif(not find_spec("onnxruntime"), reason="needs onnxruntime")
@@ -75,6 +77,60 @@ def test_a_signature_must_agree_with_the_definition(check, text, message):
 def test_an_op_on_a_handle_is_unverified(check):
     report = check("tf", "VarIsInitializedOp", "(resource) -> (is_initialized: bool[])")
     assert (report.status, report.reason) == ("unverified", "it takes a handle")
+
+
+@needs_tf
+def test_an_op_on_a_variable_is_checked(check):
+    text = "(resource; dtype: type) -> (value: dtype[*read(resource)[0].shape{}])"
+    assert check("tf", "ReadVariableOp", text.format(""), examples=20).status == "passed"
+    [failure] = check("tf", "ReadVariableOp", text.format(", 1"), examples=5).failures
+    assert 'resource[] holds cell("resource", [' in failure.example
+
+
+def strings(oracle, op, *texts, **settings):
+    [definition] = oracle.definitions(op)
+    groups = tuple((Fact("string", (), (text,)),) for text in texts)
+    return oracle.run(Case(definition, Record(settings), groups))
+
+
+@needs_tf
+def test_no_call_sees_the_files_of_another(oracles):
+    assert strings(oracles("tf"), "WriteFile", "note", "text") == Ran(())
+    assert "No such file" in strings(oracles("tf"), "ReadFile", "note").message
+
+
+@needs_tf
+@pytest.mark.parametrize("form", ["{}", "file://{}", "../../../../../../../..{}"])
+def test_no_file_is_written_outside_the_scratch_folder(oracles, tmp_path, form):
+    verdict = strings(oracles("tf"), "WriteFile", form.format(tmp_path / "note"), "text")
+    assert (verdict.kind, list(tmp_path.iterdir())) == ("unsupported", [])
+
+
+@needs_tf
+def test_an_op_that_needs_an_address_is_not_run(oracles):
+    [definition] = oracles("tf").definitions("DataServiceDataset")
+    assert "`address`" in definition.obstacle
+
+
+@needs_tf
+def test_an_op_that_waits_for_another_is_given_up(check):
+    assert "hangs" in check("tf", "Unstage").reason
+
+
+@needs_tf
+def test_no_rule_sees_the_state_of_another(check):
+    alone = check("tf", "MapStage", examples=20)
+    assert alone.valid == 20
+    assert check("tf", "MapStage", examples=20) == alone
+
+
+@needs_ort
+def test_the_contents_of_an_optional_are_checked(check):
+    text = '(input?) since 15 -> (y: variant[] holds {{kind: "optional", present: {}, item: {}}})'
+    right = text.format("input is not none", "input ?? dead")
+    assert check("onnx", "Optional", right, examples=30).status == "passed"
+    for wrong in (text.format("true", "?"), text.format("?", "bool[7]")):
+        assert check("onnx", "Optional", wrong, examples=30).status == "failed"
 
 
 @needs_ort

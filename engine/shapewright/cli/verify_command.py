@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import os
 import sys
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -33,11 +35,15 @@ def command(rules: tuple[str, ...], notes: bool, as_json: bool, **options: Any) 
     RULES are .shp files or folders. Without them, the shipped rules of --dialect are checked.
     The status is 1 if a rule fails.
     """
+    import platformdirs
     from rich.console import Console
     from rich.progress import Progress
 
     from shapewright.verify import verify
 
+    # Hypothesis would otherwise leave a folder of its own wherever the command is run.
+    cache = os.environ.get("SHAPEWRIGHT_CACHE") or platformdirs.user_cache_dir("shapewright")
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(Path(cache, "hypothesis")))
     on_terminal = sys.stdout.isatty() and sys.stderr.isatty()
     with Progress(console=Console(stderr=True), transient=True, disable=not on_terminal) as bar:
         task = bar.add_task("verifying", total=None)

@@ -56,8 +56,9 @@ class _Reading:
 
     def misfit(self, said: Any, real: Any) -> str:
         """The part of a fact that is untrue, if any."""
-        if said is DEAD:
-            return "presence"
+        # What comes from the kernel's process is a copy of DEAD.
+        if DEAD.dtype in (said.dtype, real.dtype):
+            return "" if said.dtype == real.dtype else "presence"
         if not self.holds(said.dtype, real.dtype):
             return "dtype"
         if not self.holds(said.shape, real.shape):
@@ -91,7 +92,7 @@ class _Reading:
         return bool(said == real)
 
     def _field(self, said: Record, real: Record, name: str) -> bool:
-        if name != "item":
+        if name != "item" or "length" not in real:
             return self.holds(said[name], real.get(name, UNKNOWN))
         item, members = said[name], real[name].contents if real["length"] else ()
         if type(item) is not Fact or item is DEAD:

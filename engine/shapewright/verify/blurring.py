@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from random import Random
 from typing import Any, Final, NamedTuple
 
 from shapewright import sizes
-from shapewright.facts import UNKNOWN, Fact, Open, Record, lists
+from shapewright.facts import ANY_LIST, UNKNOWN, Cells, Fact, Open, Record, lists
 from shapewright.facts.dtypes import INTEGER_RANGES
 from shapewright.facts.origins import Origin
-from shapewright.verify.cases import sequence
+from shapewright.verify.cases import sequence, stored, variable
+from shapewright.verify.choices import Choices
 
 _MAX_BLURRED: Final = 16
 
@@ -21,22 +21,48 @@ class Blur(NamedTuple):
     """The real value of each symbol, by name."""
 
 
-def blurred(random: Random, inputs: Sequence[Fact | None]) -> Blur:
-    blurrer = _Blurrer(random)
+def blurred(choose: Choices, inputs: Sequence[Fact | None]) -> Blur:
+    blurrer = _Blurrer(choose)
     return Blur(tuple(fact and blurrer.fact(fact) for fact in inputs), blurrer.numbers)
 
 
+def vaguer(choose: Choices, blur: Blur) -> Blur:
+    """A blur that tells no more than this one, in the same symbols."""
+    inputs = [fact and choose.one((fact, _vaguer(choose, fact))) for fact in blur.inputs]
+    return Blur(tuple(inputs), blur.numbers)
+
+
+def _vaguer(choose: Choices, fact: Fact) -> Fact:
+    def some_of(items: tuple[Any, ...]) -> tuple[Any, ...]:
+        kept = choose.several((True, False), len(items))
+        return tuple([x if keep else UNKNOWN for x, keep in zip(items, kept, strict=True)])
+
+    if type(fact.contents) is Cells:
+        return variable(fact.contents.members[0].key, _vaguer(choose, stored(fact)))
+    match choose.below(4):
+        case 0:
+            return Fact(fact.dtype, ANY_LIST)
+        case 1 if type(fact.shape) is tuple:
+            return Fact(fact.dtype, some_of(fact.shape))
+        case 2 if type(fact.value) is tuple:
+            return fact._replace(value=lists.informative(some_of(fact.value)))
+    return Fact(fact.dtype, fact.shape)
+
+
 class _Blurrer:
-    def __init__(self, random: Random) -> None:
-        self.random = random
-        self.rate = random.choice((0.15, 0.4, 0.8))
+    def __init__(self, choose: Choices) -> None:
+        self.choose = choose
+        self.rate = choose.one((0.15, 0.4, 0.8))
         self.numbers: dict[Any, int] = {}
         self._symbols: dict[int, sizes.Size] = {}
 
     def _chance(self, scale: float = 1) -> bool:
-        return self.random.random() < self.rate * scale
+        return self.choose.chance(self.rate * scale)
 
     def fact(self, fact: Any) -> Fact:
+        if type(fact.contents) is Cells:
+            # A variable outlives a run, so its sizes are never symbols.
+            return _vaguer(self.choose, fact) if self._chance() else Fact(*fact)
         if fact.contents is not UNKNOWN:
             return Fact(fact.dtype, (), None, self._sequence(fact.contents))
         dtype = UNKNOWN if self._chance(0.15) else fact.dtype
@@ -55,7 +81,7 @@ class _Blurrer:
         if not held["length"]:
             return held
         listed = sequence(tuple(map(self.fact, held["item"].contents))).contents
-        if self.random.random() < 0.3:
+        if self.choose.chance(0.3):
             return listed
         item = listed["item"]._replace(contents=UNKNOWN)
         return Record({**listed, "length": self._leaf(held["length"]), "item": item})
@@ -68,27 +94,27 @@ class _Blurrer:
         return self._opened(axes) if self._chance(0.35) else axes
 
     def _opened(self, items: tuple[Any, ...]) -> Open:
-        head, tail = (self.random.choice((0, self.random.randint(0, len(items)))) for _ in "ht")
-        length = self._symbol(len(items), 0) if self.random.random() < 0.3 else UNKNOWN
+        head, tail = (self.choose.one((0, self.choose.between(0, len(items)))) for _ in "ht")
+        length = self._symbol(len(items), 0) if self.choose.chance(0.3) else UNKNOWN
         return Open(items[:head], items[len(items) - tail :], length)
 
     def _size(self, size: int) -> Any:
-        roll = self.random.random()
-        if roll < 0.25:
+        roll = self.choose.below(12)
+        if roll < 3:
             return UNKNOWN
-        if roll < 0.55 and size in self._symbols:
+        if roll < 7 and size in self._symbols:
             return self._symbols[size]
-        if roll > 0.92 and size >= 2:
+        if roll == 11 and size >= 2:
             return self._symbol(size // 2, 1) * 2 + size % 2
-        self._symbols[size] = self._symbol(size, min(size, self.random.choice((0, 1, 1))))
+        self._symbols[size] = self._symbol(size, min(size, self.choose.one((0, 1, 1))))
         return self._symbols[size]
 
     def _element(self, dtype: str, x: Any) -> Any:
         if dtype not in ("int32", "int64") or abs(x) > sizes.MAX_AXIS:
             return UNKNOWN
-        if x >= 0 and self.random.random() < 0.6:
+        if x >= 0 and self.choose.chance(0.6):
             return self._size(x)
-        if self.random.random() < 0.4:
+        if self.choose.chance(0.4):
             return UNKNOWN
         name = Origin("", f"v{len(self.numbers)}", 0, "element", 0)
         self.numbers[name] = x

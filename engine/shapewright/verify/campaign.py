@@ -3,34 +3,36 @@
 from __future__ import annotations
 
 import dataclasses
-import re
-from collections import Counter
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from random import Random
-from typing import Any, Final
+from typing import Final
 
-from shapewright.facts import Fact
+from shapewright.errors import InputError
 from shapewright.language.ruleset import Entry
-from shapewright.language.trial import LATEST, Failure
-from shapewright.verify import judging, shrinking, signatures, spelling
-from shapewright.verify.blurring import blurred
-from shapewright.verify.cases import Case, Ran, Refused
+from shapewright.language.trial import LATEST
+from shapewright.verify import judging, shrinking, signatures
+from shapewright.verify.blurring import blurred, vaguer
+from shapewright.verify.breeding import Breeder, Pool
+from shapewright.verify.cases import Case, Ran, Refused, Verdict
+from shapewright.verify.choices import Choices
 from shapewright.verify.definitions import Definition
-from shapewright.verify.drawing import Drawer
 from shapewright.verify.implied import definition_of
 from shapewright.verify.judging import Flaw
-from shapewright.verify.mutation import Mutator
 from shapewright.verify.oracles import Oracle
-from shapewright.verify.repair import Repairer, is_small
+from shapewright.verify.repair import is_small
 from shapewright.verify.results import Finding, RuleReport
+from shapewright.verify.search import search
 from shapewright.verify.subject import Answer, Subject
+from shapewright.verify.tally import Tally, one_line
 
 EXAMPLES: Final = 100
 _TRIES_PER_EXAMPLE: Final = 8
-_LEAST_TRIES: Final = 300
-_BLURS: Final = 2
-_MAX_LOSSES: Final = {"absent": 1, "hang": 2, "crash": 25}
+_LEAST_TRIES: Final = 100
+_MOST_FRUITLESS: Final = 300
+_LEAST_ROUND: Final = 9
 _MAX_FLAWS: Final = 3
+_MAX_SHRINKS: Final = 150
 
 
 def verify_rule(
@@ -43,9 +45,22 @@ def verify_rule(
     last_version: int = LATEST,
 ) -> RuleReport:
     """Checks what a rule says of `op`, up to `last_version`, on so many valid cases."""
-    rule, file = entry.rule, entry.unit.source.name
-    subject = Subject(entry, op)
-    report = RuleReport(rule.dialect, op, rule.since, f"{file}:{rule.at[0]}", seed)
+    rule = entry.rule
+    where = f"{entry.unit.source.name}:{rule.at[0]}"
+    report = RuleReport(rule.dialect, op, rule.since, where, seed)
+    try:
+        return _filled(report, Subject(entry, op), oracle, examples, last_version)
+    except InputError:
+        raise
+    except Exception as error:
+        message = one_line(f"verification stopped on {type(error).__name__}: {error}")
+        return dataclasses.replace(report, failures=(Finding("error", message),))
+
+
+def _filled(
+    report: RuleReport, subject: Subject, oracle: Oracle, examples: int, last_version: int
+) -> RuleReport:
+    rule, op, file = subject.rule, subject.op, subject.unit.source.name
     if oracle.source != rule.dialect:
         definitions = [definition_of(rule, op)]
     elif definitions := oracle.definitions(op, rule.since, last_version):
@@ -55,177 +70,127 @@ def verify_rule(
         )
     else:
         return dataclasses.replace(report, reason="the framework does not define it")
-    runnable = [definition for definition in definitions if not definition.obstacle]
+    runnable = [each.with_variables() for each in definitions if not each.obstacle]
     if not runnable:
         return dataclasses.replace(report, reason=definitions[0].obstacle)
-    campaign = _Campaign(subject, runnable, oracle, Random(f"{seed} {op} {rule.since}"))
-    flaws = campaign.run(examples)
-    complete = campaign.valid and not flaws
+    if any(parameter.held for parameter in runnable[0].inputs) and not subject.reads_cells():
+        return dataclasses.replace(report, reason="it takes a handle")
+    campaign = Campaign(subject, runnable, oracle, examples)
+    flaws = list(campaign.flaws(report.seed))
+    valid = len(campaign.pool.valid)
+    complete = valid and not flaws
     return dataclasses.replace(
         report,
-        valid=len(campaign.valid),
-        reason="" if campaign.valid else campaign.reason(),
+        valid=valid,
+        reason="" if valid else campaign.tally.reason(),
         unreached=tuple(f"{file}:{line}" for line in subject.unreached()) if complete else (),
         failures=report.failures + tuple(judging.finding(subject, flaw) for flaw in flaws),
-        notes=campaign.notes() if complete else (),
+        notes=campaign.tally.notes() if complete else (),
     )
 
 
-class _Campaign:
+class Campaign:
+    """Searches in rounds. Each breeds from the pool as it stood, so choices can be replayed."""
+
     def __init__(
-        self, subject: Subject, definitions: Sequence[Definition], oracle: Oracle, random: Random
+        self, subject: Subject, definitions: Sequence[Definition], oracle: Oracle, examples: int
     ) -> None:
-        self.subject, self.oracle, self.random = subject, oracle, random
-        self.drawer = Drawer(subject, definitions, random)
-        self.mutator = Mutator(self.drawer)
-        self.repairer = Repairer(self.drawer, self.mutator)
-        self.valid: list[Case] = []
-        self._solid: list[Case] = []
-        self._seen: set[object] = set()
-        self._losses: Counter[str] = Counter()
-        self._lost: dict[str, Case] = {}
-        self._rejections: Counter[str] = Counter()
-        self._complaints: Counter[str] = Counter()
-        self._refusals: dict[str, tuple[Case, Refused]] = {}
-        self._vague: Finding | None = None
+        self.pool, self.tally = Pool(), Tally(subject)
+        self._subject, self._definitions, self._oracle = subject, definitions, oracle
+        self._examples, self._tries = examples, 0
+        self._verdicts: dict[object, Verdict] = {}
+        self._flaws: set[object] = set()
 
-    def run(self, examples: int) -> list[Flaw]:
-        """A few flaws of different kinds, shrunk."""
-        flaws: dict[object, Flaw] = {}
-        seeds = [case for _ in range(2) for case in self.drawer.from_examples()]
-        for tries in range(max(examples * _TRIES_PER_EXAMPLE, _LEAST_TRIES)):
-            hopeless = not self.valid and self._is_hopeless(tries)
-            lost = any(self._losses[kind] >= most for kind, most in _MAX_LOSSES.items())
-            if len(self.valid) >= examples or hopeless or lost or len(flaws) >= _MAX_FLAWS:
-                break
-            flaw = self._try(*self._candidate(seeds)) or self._probe()
-            if flaw and flaw.kind() not in flaws:
-                flaw = shrinking.shrunk(flaw, self._reproduced)
-                flaws[flaw.kind()] = shrinking.tidied(self.subject, flaw)
-        return list(flaws.values())
+    def flaws(self, seed: int, shrink: bool = True) -> Iterator[Flaw]:
+        """A few flaws of different kinds."""
+        subject = self._subject
+        self._oracle.begin(subject.op)
+        random = Random(f"{seed} {subject.op} {subject.rule.since}")
+        for flaw in filter(None, self._rounds(random, _MAX_SHRINKS if shrink else 0)):
+            self._flaws.add(flaw.kind())
+            if shrink:
+                flaw = shrinking.tidied(subject, shrinking.shrunk(flaw, self._reproduced))
+            yield flaw
 
-    def _candidate(self, seeds: list[Case]) -> tuple[Case, Answer]:
-        random = self.random
-        if seeds:
-            return self.repairer.repaired(seeds.pop(), 4)
-        if not self.valid or random.random() < 0.25:
-            return self.repairer.repaired(self.drawer.case(), 10 if self.valid else 30)
-        # Kernels skip checks on empty tensors, so a pool of those would breed little else.
-        case = random.choice(self._solid if self._solid and random.random() < 0.9 else self.valid)
-        for _ in range(random.choice((1, 1, 2, 3))):
-            case = self.mutator.mutated(case)
-        return self.repairer.repaired(case, random.choice((0, 8)))
+    def _rounds(self, random: Random, max_shrinks: int) -> Iterator[Flaw | None]:
+        choose = Choices(random)
+        breeder = Breeder(self._subject, self._definitions, self.pool, choose)
+        for case, screened in breeder.from_examples() + breeder.from_examples():
+            if not self._is_done():
+                yield self._check(choose, case, screened)
+        while not self._is_done():
+            # A round counts even where hypothesis finds no choices left to make.
+            self._tries += 1
+            test, tries = functools.partial(self._test, self.pool), self._tries // 3
+            yield search(test, self._is_done, random, max(tries, _LEAST_ROUND), max_shrinks)
 
-    def _is_hopeless(self, tries: int) -> bool:
-        one_complaint = len(self._complaints) == 1 and self._complaints.total() >= _LEAST_TRIES // 3
-        return tries >= _LEAST_TRIES or one_complaint or self._losses["hang"] > 0
+    def _is_done(self) -> bool:
+        valid = len(self.pool.valid)
+        most = max(self._examples * _TRIES_PER_EXAMPLE, _LEAST_TRIES)
+        most = most if valid else min(most, _MOST_FRUITLESS)
+        return (
+            valid >= self._examples
+            or self._tries >= most
+            or len(self._flaws) >= _MAX_FLAWS
+            or self.tally.is_too_costly()
+            or (not valid and self.tally.is_hopeless())
+        )
 
-    def _probe(self) -> Flaw | None:
-        """Asks the kernel about a case next to a valid one, if the rule rejects it."""
-        if not self._solid:
-            return None
-        case = self.mutator.mutated(self.random.choice(self._solid))
-        screened = self.subject.screen(case)
-        return self._try(case, screened) if screened.error else None
-
-    def _try(self, case: Case, screened: Answer) -> Flaw | None:
-        if screened.error:
-            self._rejections["a `given` is never met" if screened.unmet else _brief(screened)] += 1
-        if screened.unmet or not is_small(case) or case.key() in self._seen:
-            return None
-        self._seen.add(case.key())
-        verdict = self.oracle.run(case)
-        if isinstance(verdict, Refused):
-            self._losses[verdict.kind] += 1
-            self._lost.setdefault(verdict.kind, case)
-            if screened.outputs:
-                gist = re.sub(r"[\d\[].*", "", verdict.message, flags=re.DOTALL)
-                self._complaints[gist] += 1
-                self._refusals.setdefault(gist, (case, verdict))
-            return None
-        if verdict.lenient and isinstance(screened.error, Failure):
-            return None
-        self.valid.append(case)
-        if not _is_empty(case):
-            self._solid.append(case)
-        return self._flaw(case, verdict, _BLURS)
-
-    def _flaw(self, case: Case, ran: Ran, blurs: int) -> Flaw | None:
-        exact, flaw = judging.judge(self.subject, case, ran, judging.in_full(case))
-        if flaw:
+    def _test(self, pool: Pool, choose: Choices) -> Flaw | None:
+        self._tries += 1
+        breeder = Breeder(self._subject, self._definitions, pool, choose)
+        if flaw := self._check(choose, *breeder.candidate()):
             return flaw
-        if not self._vague and (part := next(judging.unknown_parts(exact), None)):
-            inputs = spelling.call(case, _without_data(case))
-            self._vague = Finding("vague", f"{part} is unknown though all is known of {inputs}")
-        for _ in range(blurs):
-            blur = blurred(self.random, case.inputs())
-            answer, flaw = judging.judge(self.subject, case, ran, blur)
+        probe = breeder.probe()
+        return self._check(choose, *probe) if probe else None
+
+    def _check(self, choose: Choices, case: Case, screened: Answer) -> Flaw | None:
+        """A flaw of a new kind that the case shows."""
+        if screened.error:
+            self.tally.rejected(screened)
+        is_new = case.key() not in self._verdicts
+        verdict = self._verdict(case, screened)
+        if isinstance(verdict, Refused) and is_new:
+            self.tally.refused(case, screened, verdict)
+        if not isinstance(verdict, Ran):
+            return None
+        exact, flaw = judging.judge(self._subject, case, verdict, judging.in_full(case))
+        if is_new and len(self.pool.valid) < self._examples:
+            self.pool = self.pool.with_case(case, exact.trial.path)
+            self.tally.answered(case, exact)
+        flaw = flaw or self._blurred_flaw(choose, case, verdict, exact)
+        flaw = flaw or self._blurred_flaw(choose.seeded(), case, verdict, exact)
+        return flaw if flaw and flaw.kind() not in self._flaws else None
+
+    def _verdict(self, case: Case, screened: Answer) -> Verdict | None:
+        """None if the case says nothing of the rule."""
+        if screened.unmet or not is_small(case):
+            return None
+        if (key := case.key()) not in self._verdicts:
+            self._verdicts[key] = self._oracle.run(case)
+        verdict = self._verdicts[key]
+        return None if isinstance(verdict, Ran) and verdict.lenient and screened.error else verdict
+
+    def _blurred_flaw(self, choose: Choices, case: Case, ran: Ran, exact: Answer) -> Flaw | None:
+        """Tells the rule less, and then less again."""
+        told, blur = [(judging.in_full(case), exact)], blurred(choose, case.inputs())
+        for less in (blur, vaguer(choose, blur)):
+            answer, flaw = judging.judge(self._subject, case, ran, less)
             if flaw:
                 return flaw
-            if part := judging.lost_precision(exact, answer):
-                message = f"{part} is known only when the rule is told less"
-                return Flaw("monotone", message, case, ran, blur, exact)
+            for more, better in told:
+                if part := judging.lost_precision(better, answer):
+                    message = f"{part} is known only when the rule is told less"
+                    return Flaw("monotone", message, case, ran, more, better, None, (less, answer))
+            told.append((less, answer))
         return None
 
     def _reproduced(self, case: Case) -> Flaw | None:
-        screened = self.subject.screen(case)
-        if screened.unmet or isinstance(ran := self.oracle.run(case), Refused):
+        ran = self._verdict(case, self._subject.screen(case))
+        if not isinstance(ran, Ran):
             return None
-        return None if ran.lenient and screened.error else self._flaw(case, ran, 8)
-
-    def reason(self) -> str:
-        if self._losses["absent"]:
-            return "it has no CPU kernel"
-        if self._losses["hang"]:
-            return "the kernel hangs when it runs alone"
-        if self._complaints:
-            _, refusal = self._refusals[self._complaints.most_common(1)[0][0]]
-            return f"the kernel refuses every case, mostly with: {_line(refusal.message)}"
-        if self._rejections:
-            return (
-                f"no case was found that the rule accepts: {self._rejections.most_common()[0][0]}"
-            )
-        return "the kernel accepts no case"
-
-    def notes(self) -> tuple[Finding, ...]:
-        notes = [self._vague] if self._vague else []
-        counts = [(g, n) for g, n in self._complaints.most_common() if self._is_invalid(g)]
-        if counts:
-            sample, refusal = self._refusals[counts[0][0]]
-            total = sum(n for _, n in counts)
-            message = f"the kernel rejects {total} cases that the rule accepts, mostly with: "
-            example = judging.example(self.subject, sample, _without_data(sample), 'error ""')
-            others = tuple(f"also: {_line(self._refusals[g][1].message)}" for g, _ in counts[1:4])
-            notes.append(Finding("lax", message + _line(refusal.message), example, others))
-        for kind in ("crash", "hang"):
-            if case := self._lost.get(kind):
-                call = spelling.call(case, _without_data(case))
-                message = f"a {kind} of the kernel cost {self._losses[kind]} of the cases, such as"
-                notes.append(Finding(kind, f"{message} {call}"))
-        return tuple(notes)
-
-    def _is_invalid(self, gist: str) -> bool:
-        return self._refusals[gist][1].kind == "invalid"
-
-
-def _is_empty(case: Case) -> bool:
-    return any(0 in fact.shape for _, fact in case.tensors())
-
-
-def _without_data(case: Case) -> list[Fact | None]:
-    """The inputs, with only those values that may be axes, sizes or settings."""
-
-    def brief(fact: Any) -> Any:
-        most = 8 if "int" in fact.dtype else 1
-        return fact if len(fact.value or ()) <= most else fact._replace(value=None)
-
-    return [fact and brief(fact) for fact in case.inputs()]
-
-
-def _brief(answer: Answer) -> str:
-    return _line(str(answer.error))
-
-
-def _line(text: str) -> str:
-    line = "".join(c if c.isprintable() else " " for c in " ".join(text.split()))
-    return line if len(line) <= 160 else f"{line[:157]}..."
+        exact, flaw = judging.judge(self._subject, case, ran, judging.in_full(case))
+        choose = Choices(Random(0))
+        for _ in range(8):
+            flaw = flaw or self._blurred_flaw(choose, case, ran, exact)
+        return flaw

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any, Final, NamedTuple, TypeAlias
 
-from shapewright.facts import DEAD, Fact, Record, lattice
+from shapewright.facts import DEAD, Cell, Cells, Fact, Record, lattice
 from shapewright.verify.definitions import Definition
 
 MAX_SPELT: Final = 256
@@ -22,6 +22,25 @@ def sequence(tensors: tuple[Fact, ...]) -> Fact:
     return Fact(
         "variant", (), None, Record({"kind": "sequence", "length": len(tensors), "item": item})
     )
+
+
+def optional(item: Fact | None) -> Fact:
+    held = Record({"kind": "optional", "present": item is not None, "item": item or DEAD})
+    return Fact("variant", (), None, held)
+
+
+def variable(key: Any, tensor: Fact) -> Fact:
+    """A handle to a variable. Its elements may change, so nothing is told of them."""
+    cell = Cell(key, (tensor._replace(value=None),), True)
+    return Fact("resource", (), None, Cells((cell,)))
+
+
+def stored(fact: Fact) -> Fact:
+    """The tensor in a variable, or else the fact itself."""
+    match fact.contents:
+        case Cells((Cell(initial=(Fact() as tensor,)),)):
+            return tensor
+    return fact
 
 
 class Case(NamedTuple):
@@ -45,6 +64,8 @@ class Case(NamedTuple):
         for parameter, group in zip(self.definition.inputs, self.groups, strict=True):
             if parameter.packed:
                 flat.append(sequence(group))
+            elif parameter.held:
+                flat += [variable(f"{parameter.name}{j or ''}", x) for j, x in enumerate(group)]
             else:
                 flat += group if group or parameter.arity == "..." else (None,)
         while flat and flat[-1] is None:
@@ -99,7 +120,7 @@ class Ran(NamedTuple):
 class Refused(NamedTuple):
     """`kind` is "invalid", or one that gives no verdict: "unsupported", "crash" or "hang".
 
-    It is "absent" if the op turns out to have no kernel at all.
+    It is "absent" if it turns out that no case can run, and then the message says why.
     """
 
     message: str

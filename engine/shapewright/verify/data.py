@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from random import Random
 from typing import Any, Final
 
 from shapewright.facts import Fact
 from shapewright.facts.dtypes import INTEGER_RANGES
 from shapewright.verify.cases import MAX_SPELT
+from shapewright.verify.choices import Choices
 
 # Every float type holds these exactly.
 _FLOATS: Final = (
@@ -23,47 +23,47 @@ _FLOATS: Final = (
 _STRINGS: Final = (("1",), ("1", "2", "a", "b c", ""))
 
 
-def integers(random: Random, count: int, sizes: Sequence[int]) -> list[int]:
+def integers(choose: Choices, count: int, sizes: Sequence[int]) -> list[int]:
     """A list in one of the styles that indices, axes, shapes and paddings have."""
-    match random.randrange(11):
+    match choose.below(11):
         case 0 | 1:
             return [0] * count
         case 2:
             return [1] * count
         case 3:
-            return random.choices((0, 1), k=count)
+            return choose.several((0, 1), count)
         case 4:
-            return random.choices((1, 2, 3), k=count)
+            return choose.several((1, 2, 3), count)
         case 5:
-            return random.choices(sizes or (2,), k=count)
+            return choose.several(sizes or (2,), count)
         case 6:
-            return random.sample(range(count), count)
+            return choose.shuffled(range(count))
         case 7:
-            return sorted(random.choices(range(4), k=count))
+            return sorted(choose.several(range(4), count))
         case 8:
-            return random.choices((-1, 0, 1, 2), k=count)
+            return choose.several((-1, 0, 1, 2), count)
         case 9:
             return list(range(count))
-    return random.choices(range(-4, 7), k=count)
+    return choose.several(range(-4, 7), count)
 
 
-def filled(random: Random, dtype: Any, shape: Sequence[int], sizes: Sequence[int] = ()) -> Fact:
+def filled(choose: Choices, dtype: Any, shape: Sequence[int], sizes: Sequence[int] = ()) -> Fact:
     """A tensor with data that most kernels take. `sizes` are those of the other tensors."""
     count, shape = math.prod(shape), tuple(shape)
     items: Sequence[Any]
     if count > MAX_SPELT:
         return Fact(dtype, shape)
     if "int" in dtype:
-        items = integers(random, count, sizes)
+        items = integers(choose, count, sizes)
     elif dtype == "bool":
-        items = random.choices((False, True), k=count)
+        items = choose.several((False, True), count)
     elif dtype == "string":
-        items = random.choices(random.choice(_STRINGS), k=count)
-    elif len(shape) >= 2 and shape[-1] == shape[-2] and random.random() < 0.3:
+        items = choose.several(choose.one(_STRINGS), count)
+    elif len(shape) >= 2 and shape[-1] == shape[-2] and choose.chance(0.3):
         side = shape[-1]
         items = [float(i // side % side == i % side) for i in range(count)]
     else:
-        items = random.choices(random.choice(_FLOATS), k=count)
+        items = choose.several(choose.one(_FLOATS), count)
     return holding(dtype, shape, items)
 
 
@@ -77,18 +77,18 @@ def holding(dtype: Any, shape: Sequence[int], items: Sequence[Any]) -> Fact:
     return Fact(dtype, tuple(shape), tuple(items) or None)
 
 
-def resized(random: Random, fact: Any, shape: Sequence[int]) -> Fact:
+def resized(choose: Choices, fact: Any, shape: Sequence[int]) -> Fact:
     """The tensor in another shape, with as much of its data as fits."""
     count, shape = math.prod(shape), tuple(shape)
     if shape == fact.shape:
         return fact  # type: ignore[no-any-return]
     if not fact.value or not 0 < count <= MAX_SPELT:
-        return filled(random, fact.dtype, shape)
+        return filled(choose, fact.dtype, shape)
     return Fact(fact.dtype, shape, (fact.value * -(-count // len(fact.value)))[:count])
 
 
-def retyped(random: Random, fact: Fact, dtype: str) -> Fact:
+def retyped(choose: Choices, fact: Fact, dtype: str) -> Fact:
     shape: Any = fact.shape
     if fact.value and "string" not in (dtype, fact.dtype):
         return holding(dtype, shape, fact.value)
-    return fact if dtype == fact.dtype else filled(random, dtype, shape)
+    return fact if dtype == fact.dtype else filled(choose, dtype, shape)

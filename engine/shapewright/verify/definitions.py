@@ -13,7 +13,8 @@ class Parameter(NamedTuple):
 
     `type` is a key of `Definition.types`, `counter` the attribute that holds a variadic one's
     length, and the members of a `mixed` one may differ in dtype. The members of a `packed` one
-    reach the op as one sequence.
+    reach the op as one sequence. A `held` one is a handle, and a case has the tensor of the
+    variable that it points to. A `wrapped` output is an optional.
     """
 
     name: str
@@ -23,6 +24,8 @@ class Parameter(NamedTuple):
     least: int = 1
     mixed: bool = False
     packed: bool = False
+    held: bool = False
+    wrapped: bool = False
 
 
 class Attribute(NamedTuple):
@@ -57,3 +60,17 @@ class Definition(NamedTuple):
     def implied(self) -> set[str]:
         """The attributes that follow from the inputs: their dtypes and counts."""
         return {n for p in self.inputs for n in (p.type, p.counter)} & self.attributes.keys()
+
+    def with_variables(self) -> Definition:
+        """The op as it is run: each handle that it takes points to a variable.
+
+        No definition ties a variable's dtype to an attribute, but the names are a custom.
+        """
+        if not any(parameter.type == "resource" for parameter in self.inputs):
+            return self
+        named = [a for n in ("dtype", "T") if (a := self.attributes.get(n)) and not a.is_list]
+        name, dtypes = (named[0].name, named[0].allowed) if named else ("held", USUAL_DTYPES)
+        inputs = [
+            p._replace(type=name, held=True) if p.type == "resource" else p for p in self.inputs
+        ]
+        return self._replace(inputs=tuple(inputs), types={**self.types, name: dtypes})

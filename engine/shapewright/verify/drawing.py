@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from random import Random
 from typing import Any, Final
 
 from shapewright import sizes
@@ -13,29 +12,29 @@ from shapewright.language import examples, signature
 from shapewright.language import syntax as s
 from shapewright.language.trial import MISUSES, Failure
 from shapewright.verify import data
-from shapewright.verify.cases import Case
+from shapewright.verify.cases import Case, stored
+from shapewright.verify.choices import Choices
 from shapewright.verify.definitions import USUAL_DTYPES, Attribute, Definition, Parameter
 from shapewright.verify.subject import Subject
 
-SIZES: Final = (0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7)
+SIZES: Final = (1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 0)
 RANKS: Final = (0, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5)
 
 
 class Drawer:
-    def __init__(self, subject: Subject, definitions: Sequence[Definition], random: Random) -> None:
-        self.subject, self.definitions, self.random = subject, definitions, random
+    def __init__(
+        self, subject: Subject, definitions: Sequence[Definition], choose: Choices
+    ) -> None:
+        self.subject, self.definitions, self.choose = subject, definitions, choose
         self.declared: dict[str, s.Attribute] = {a.name: a for a in subject.rule.attributes}
-        literals = [node.value for node in subject.syntax() if isinstance(node, s.Literal)]
-        self._strings = sorted({x for x in literals if isinstance(x, str)}) or ["a"]
-        self.numbers = sorted({x for x in literals if type(x) is int and x <= 64}) or [1]
         self._rank, self._sizes = 2, [1, 2]
 
     def case(self) -> Case:
         """A case whose tensors mostly share a rank and a few sizes."""
-        random = self.random
-        definition = random.choice(self.definitions)
-        self._rank = random.choice(RANKS)
-        self._sizes = random.choices(SIZES, k=random.choice((1, 2, 3, 4)))
+        choose = self.choose
+        definition = choose.one(self.definitions)
+        self._rank = choose.one(RANKS)
+        self._sizes = choose.several(SIZES, choose.one((1, 2, 3, 4)))
         case = self._skeleton(definition, {})
         names: dict[str, Any] = dict(case.settings)
         dtypes = {
@@ -59,7 +58,7 @@ class Drawer:
     def like(self, case: Case) -> None:
         """Makes later draws fit in with this case."""
         shapes = [fact.shape for _, fact in case.tensors()] or [(1, 2)]
-        self._rank = len(self.random.choice(shapes))
+        self._rank = len(self.choose.one(shapes))
         self._sizes = [size for shape in shapes for size in shape] or [1, 2]
 
     def port(self, index: int) -> s.Port | None:
@@ -68,80 +67,80 @@ class Drawer:
 
     def dtype(self, allowed: Sequence[str]) -> str:
         usual = [dtype for dtype in allowed if dtype in USUAL_DTYPES]
-        return self.random.choice(usual if usual and self.random.random() < 0.8 else allowed)
+        return self.choose.one(allowed if not usual or self.choose.chance(0.2) else usual)
 
     def size(self) -> int:
-        return self.random.choice(self._sizes if self.random.random() < 0.8 else SIZES)
+        return self.choose.one(SIZES if self.choose.chance(0.2) else self._sizes)
 
     def shape(self, rank: int | None = None) -> tuple[int, ...]:
         return tuple([self.size() for _ in range(self._any_rank() if rank is None else rank)])
 
     def tensor(self, dtype: str, shape: Sequence[int]) -> Fact:
-        return data.filled(self.random, dtype, shape, self._sizes)
+        return data.filled(self.choose, dtype, shape, self._sizes)
 
     def outputs(self, definition: Definition) -> int | None:
         if definition.version is None:
             return None
         arities = [parameter.arity for parameter in definition.outputs]
         most = len(arities) + 3 * ("..." in arities)
-        return self.random.randint(max(len(arities) - arities.count("?"), 1), max(most, 1))
+        return self.choose.between(max(len(arities) - arities.count("?"), 1), max(most, 1))
 
     def setting(self, attribute: Attribute) -> Any:
         """A value from the rule's domain or the definition's, or None if there is no drawing it."""
-        random, declared = self.random, self.declared.get(attribute.name)
-        choices = declared.choices if declared and random.random() < 0.9 else ()
-        choice = random.choice(choices) if choices else None
+        choose, declared = self.choose, self.declared.get(attribute.name)
+        choices = declared.choices if declared and choose.chance(0.9) else ()
+        choice = choose.one(choices) if choices else None
         if not attribute.is_list:
             return self._item(attribute, choice)
         inner, length = choice[:2] if isinstance(choice, s.ListKind) else ((), None)
         if length is None:
             rank, usual = self._rank, len(attribute.default or ())
             lengths = (rank, rank, rank - 2, rank - 2, 2 * rank - 4, 2 * rank, 1, 1, 2, 0, 4)
-            length = usual if usual and random.random() < 0.8 else random.choice(lengths)
+            length = usual if usual and choose.chance(0.8) else choose.one(lengths)
             length = max(length, attribute.least or 0)
         if attribute.kind == "int" and not any(isinstance(c, s.Literal) for c in inner):
             least = _least(inner[0]) if inner else None
-            items = data.integers(random, length, self._sizes)
-            if length >= 4 and random.random() < 0.5:
-                edge = random.choice((0, 1, 1, 1))
-                items[0] = items[random.choice((-1, -1, 1))] = edge
+            items = data.integers(choose, length, self._sizes)
+            if length >= 4 and choose.chance(0.5):
+                edge = choose.one((0, 1, 1, 1))
+                items[0] = items[choose.one((-1, -1, 1))] = edge
             return tuple(items if least is None else [max(x, least) for x in items])
         each = attribute._replace(least=None, default=None)
-        items = [self._item(each, random.choice(inner) if inner else None) for _ in range(length)]
+        items = [self._item(each, choose.one(inner) if inner else None) for _ in range(length)]
         return None if None in items else tuple(items)
 
     def _item(self, attribute: Attribute, choice: Any) -> Any:
-        random, kind = self.random, attribute.kind
+        choose, kind = self.choose, attribute.kind
         if isinstance(choice, s.Literal):
             return choice.value
         if kind == "type" and isinstance(choice, s.Kind) and choice.name in attribute.allowed:
             return choice.name
         if attribute.allowed:
-            return (self.dtype if kind == "type" else random.choice)(attribute.allowed)
+            return (self.dtype if kind == "type" else choose.one)(attribute.allowed)
         match kind:
             case "int":
                 least = max(x for x in (_least(choice), attribute.least, -99) if x is not None)
-                options = (0, 0, 1, 1, 1, 2, 2, 3, -1, -1, -2, self.size(), random.randint(-4, 9))
-                number = random.choice((*options, random.choice(self.numbers)))
-                return number if number >= least else least + random.randrange(3)
+                options = (0, 0, 1, 1, 1, 2, 2, 3, -1, -1, -2, self.size(), choose.between(-4, 9))
+                number = choose.one((*options, choose.one(self.subject.numbers)))
+                return number if number >= least else least + choose.below(3)
             case "float":
-                return random.choice((0.0, 0.25, 0.5, 0.5, 1.0, 1.0, 2.0, -1.0))
+                return choose.one((0.0, 0.25, 0.5, 0.5, 1.0, 1.0, 2.0, -1.0))
             case "bool":
-                return random.random() < 0.5
+                return choose.chance(0.5)
             case "string":
-                return random.choice([*self._strings, attribute.default or ""])
-            case "shape" if random.random() < 0.1:
+                return choose.one([*self.subject.strings, attribute.default or ""])
+            case "shape" if choose.chance(0.1):
                 return ANY_LIST
             case "shape":
-                return tuple(UNKNOWN if random.random() < 0.1 else n for n in self.shape())
+                return tuple(UNKNOWN if choose.chance(0.1) else n for n in self.shape())
             case "tensor":
-                return self.tensor(random.choice(USUAL_DTYPES), random.choice(((1,), self.shape())))
+                return self.tensor(choose.one(USUAL_DTYPES), choose.one(((1,), self.shape())))
         return None
 
     def _skeleton(self, definition: Definition, stated: dict[str, Any]) -> Case:
         """Draws the attributes that are needed. With nothing stated, it draws some others too."""
         settings, implied = {}, definition.implied()
-        eagerness = 0 if stated else self.random.choice((0.15, 0.5, 0.9))
+        eagerness = 0 if stated else self.choose.one((0.15, 0.5, 0.9))
         for name, attribute in definition.attributes.items():
             declared = self.declared.get(name)
             needed = attribute.required or (declared and declared.default is None and not stated)
@@ -149,28 +148,26 @@ class Drawer:
                 continue
             if stated.get(name) is not None:
                 settings[name] = stated[name]
-            elif needed or self.random.random() < eagerness * (1 if declared else 0.15):
+            elif needed or self.choose.chance(eagerness * (1 if declared else 0.15)):
                 settings[name] = self.setting(attribute)
         drawn = Record({name: value for name, value in settings.items() if value is not None})
         return Case(definition, drawn, (), self.outputs(definition))
 
     def _count(self, parameter: Parameter) -> int:
         if parameter.arity == "?":
-            return self.random.randrange(2)
-        return (
-            max(self.random.choice((0, 1, 2, 2, 2, 3)), parameter.least) if parameter.arity else 1
-        )
+            return self.choose.below(2)
+        return max(self.choose.one((0, 1, 2, 2, 2, 3)), parameter.least) if parameter.arity else 1
 
     def _any_rank(self) -> int:
-        return self._rank if self.random.random() < 0.65 else self.random.choice((0, 0, 1, *RANKS))
+        return self.choose.one((0, 0, 1, *RANKS)) if self.choose.chance(0.35) else self._rank
 
     def _tensor(self, port: s.Port | None, dtype: str, names: dict[str, Any]) -> Fact:
         if port and port.shape:
             shape = self._instance(port.shape, names)
         elif port and isinstance(port.value, s.ListOf) and len(port.value.items) == 1:
-            shape = self.random.choice(((), (), (1,)))
-        elif (port and port.value) or self.random.random() < 0.2:
-            shape = self.random.choice(((), (self._rank,), (self._rank,), self.shape(1)))
+            shape = self.choose.one(((), (), (1,)))
+        elif (port and port.value) or self.choose.chance(0.2):
+            shape = self.choose.one(((), (self._rank,), (self._rank,), self.shape(1)))
         else:
             shape = self.shape()
         return self.tensor(dtype, shape)
@@ -198,27 +195,30 @@ class Drawer:
         return tuple([n if type(n) is int and n >= 0 else self.size() for n in shape])
 
     def _length(self) -> int:
-        return self._rank if self.random.random() < 0.25 else self.size()
+        return self._rank if self.choose.chance(0.25) else self.size()
 
     def from_examples(self) -> Iterator[Case]:
         """The rule's own examples, with numbers for their names and unknowns."""
         for example in self.subject.rule.examples:
-            if example.error is None and not any(port.holds for port in example.inputs):
+            if example.error is None:
                 with contextlib.suppress(Failure, *MISUSES):
-                    yield self._from_example(example, self.random.choice(self.definitions))
+                    yield self._from_example(example, self.choose.one(self.definitions))
 
     def _from_example(self, example: s.Example, definition: Definition) -> Case:
-        unit, rule, random = self.subject.unit, self.subject.rule, self.random
+        unit, rule, choose = self.subject.unit, self.subject.rule, self.choose
         numbers: dict[sizes.Symbol, int] = {}
 
         def number(symbol: sizes.Symbol) -> int:
-            return numbers.setdefault(symbol, random.randint(1, 6))
+            return numbers.setdefault(symbol, choose.between(1, 6))
 
         stated = {each.name: examples.evaluate(unit, each.value) for each in example.settings}
         stated = {name: lattice.substitute(value, number) for name, value in stated.items()}
         case = self._skeleton(definition, {"": None, **stated})
         facts = [examples.sample(unit, port, rule.dialect) for port in example.inputs]
         facts = [fact and lattice.substitute(fact, number) for fact in facts]
+        facts = [fact and stored(fact) for fact in facts]
+        if any(fact and fact.contents is not UNKNOWN for fact in facts):
+            raise ValueError("only a variable's contents can be supplied")
         ports: Any = definition.inputs
         dealt = signature.deal(
             ports, [self._stated_count(definition, i, stated) for i in range(len(ports))], facts
@@ -253,8 +253,9 @@ class Drawer:
     def _completed(self, fact: Any, dtype: str) -> Fact:
         shape = fact.shape
         if isinstance(shape, Open):
-            shape = (*shape.head, *self.shape(self.random.randrange(3)), *shape.tail)
-        shape = tuple(self.random.randint(1, 4) if n is UNKNOWN else n for n in shape)
+            shape = (*shape.head, *self.shape(self.choose.below(3)), *shape.tail)
+        # A formula such as `n - 3` may have come out below 0.
+        shape = tuple(self.choose.between(1, 4) if n is UNKNOWN else max(n, 0) for n in shape)
         if type(fact.value) is not tuple:
             return self.tensor(dtype, shape)
         return data.holding(dtype, shape, [1 if x is UNKNOWN else x for x in fact.value])

@@ -25,6 +25,7 @@ class Flaw(NamedTuple):
     blur: Blur
     answer: Answer
     untrue: admission.Untrue | None = None
+    told_less: tuple[Blur, Answer] | None = None
 
     def kind(self) -> tuple[str, ...]:
         """What the flaws that probably have one cause share."""
@@ -98,9 +99,8 @@ def finding(subject: Subject, flaw: Flaw) -> Finding:
     if flaw.check == "sound":
         details.append(f"rule told: {spelling.samples(inputs)}")
         details.append(f"kernel on: {spelling.samples(case.inputs())}")
-    elif flaw.check == "monotone":
-        details.append(f"told less: {spelling.samples(inputs)}")
-        inputs = case.inputs()
+    elif flaw.told_less:
+        details.append(f"told less: {spelling.samples(flaw.told_less[0].inputs)}")
     if case.definition.version:
         details.append(f"opset {case.definition.version}")
     expected = spelling.samples(_in_names(_expected(flaw, real)))
@@ -137,6 +137,10 @@ def _expected(flaw: Flaw, real: Sequence[Fact | None]) -> list[Fact]:
         wrong = flaw.untrue is not None and flaw.untrue.output == i
         if flaw.check == "sound":
             expected[i] = _doubted(hidden, truth, flaw) if wrong else hidden._replace(value=None)
+        elif flaw.told_less and flaw.blur != in_full(flaw.case):
+            less: Any = flaw.told_less[1].outputs
+            known = lattice.forget(less.facts[i], lambda _: True)
+            expected[i] = lattice.merge(hidden, known, lambda _: None)._replace(value=None)
         elif not wrong and flaw.check != "monotone":
             expected[i] = hidden._replace(value=None)
     return expected

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from random import Random
 from typing import Any, Final
 
 from shapewright import sizes
@@ -14,6 +13,7 @@ from shapewright.language.examples import unnested
 from shapewright.language.trial import MISUSES, Failure
 from shapewright.verify import data
 from shapewright.verify.cases import Case, Place
+from shapewright.verify.choices import Choices
 from shapewright.verify.drawing import Drawer
 from shapewright.verify.hints import Unmet
 from shapewright.verify.mutation import Mutator, with_dtype
@@ -37,17 +37,17 @@ class Repairer:
 
     def __init__(self, drawer: Drawer, mutator: Mutator) -> None:
         self.drawer, self.mutator = drawer, mutator
-        self.subject, self.random = drawer.subject, drawer.random
+        self.subject, self.choose = drawer.subject, drawer.choose
 
     def repaired(self, case: Case, steps: int) -> tuple[Case, Answer]:
         """The best case found, and what the rule and its hints say of it."""
         answer = self.subject.screen(case)
-        solve_at = self.random.randrange(2, 12)
+        solve_at = self.choose.between(2, 11)
         for step in range(steps):
             if not isinstance(answer.error, Failure):
                 break
             remedy = self._remedied(case, answer.unmet) if answer.unmet else None
-            other = remedy or (self._solved(case) if step % 12 == solve_at else None)
+            other = remedy or (self.solved(case) if step % 12 == solve_at else None)
             other = other or self._unclashed(case, answer.error) or self.mutator.mutated(case)
             if is_small(other):
                 found = self.subject.screen(other)
@@ -58,7 +58,7 @@ class Repairer:
     def _remedied(self, case: Case, unmet: Unmet) -> Case | None:
         if type(unmet.options) is not tuple or not unmet.options:
             return None
-        name, part, option = unmet.name, unmet.part, self.random.choice(unmet.options)
+        name, part, option = unmet.name, unmet.part, self.choose.one(unmet.options)
         definition = case.definition
         if not part and name in definition.attributes.keys() - definition.implied():
             return case.with_setting(name, option)
@@ -77,20 +77,22 @@ class Repairer:
         if part == "dtype":
             return with_dtype(self.drawer, case, place, wanted)
         if part == "shape":
-            return case.with_tensor(place, data.resized(self.random, fact, wanted))
+            if any(type(n) is not int or n < 0 for n in wanted):
+                raise ValueError("no tensor has this shape")
+            return case.with_tensor(place, data.resized(self.choose, fact, wanted))
         shape, items = unnested(wanted)
         if len(items) == math.prod(fact.shape):
             shape = fact.shape
-        elif len(items) == 1 and self.random.random() < 0.5:
+        elif len(items) == 1 and self.choose.chance(0.5):
             shape = ()
         return case.with_tensor(place, data.holding(fact.dtype, shape, items))
 
     def _unclashed(self, case: Case, failure: Failure) -> Case | None:
         """Where two numbers or two shapes had to be equal, puts one in the place of the other."""
-        random = self.random
-        if len(failure.clash) != 2 or random.random() < 0.25:
+        choose = self.choose
+        if len(failure.clash) != 2 or choose.chance(0.25):
             return None
-        old, new = random.sample(failure.clash, 2)
+        old, new = choose.shuffled(failure.clash)
         options = []
         for place, fact in case.tensors():
             shape = fact.shape
@@ -105,13 +107,13 @@ class Repairer:
                 options.append((place, fact, new))
         if not options:
             return None
-        place, fact, shape = random.choice(options)
-        return case.with_tensor(place, data.resized(random, fact, shape))
+        place, fact, shape = choose.one(options)
+        return case.with_tensor(place, data.resized(choose, fact, shape))
 
-    def _solved(self, case: Case) -> Case | None:
-        """Runs the rule on symbols, and finds numbers near the case's that meet its conditions."""
+    def solved(self, case: Case) -> Case | None:
+        """Finds numbers near the case's that take the rule down one way through its forks."""
         start: dict[Any, int] = {}
-        free_values = self.random.random() < 0.6
+        free_values = self.choose.chance(0.6)
 
         def unknown(number: int, lo: int) -> sizes.Size:
             name = ("draw", len(start))
@@ -132,21 +134,21 @@ class Repairer:
             shape, value = lattice.substitute((fact.shape, fact.value), number)
             if value:
                 return data.holding(fact.dtype, shape, value)
-            return data.resized(self.random, case.groups[place[0]][place[1]], shape)
+            return data.resized(self.choose, case.groups[place[0]][place[1]], shape)
 
         symbolic = case.mapped(opened)
-        answer = self.subject.screen(symbolic)
+        answer = self.subject.screen(symbolic, self.choose)
         if not answer.outputs or not answer.trial.conditions:
             return None
         conditions = [c for c in answer.trial.conditions if all(x.name in start for x in c.symbols)]
-        numbers = satisfying(self.random, conditions, start)
+        numbers = satisfying(self.choose, conditions, start)
         if numbers is None:
             return None
         return symbolic.mapped(closed)
 
 
 def satisfying(
-    random: Random, conditions: Sequence[sizes.Condition], start: dict[Any, int]
+    choose: Choices, conditions: Sequence[sizes.Condition], start: dict[Any, int]
 ) -> dict[Any, int] | None:
     """Small numbers that meet all conditions, found by mending one broken condition at a time."""
     numbers = dict(start)
@@ -161,16 +163,18 @@ def satisfying(
         broken = [condition for condition in conditions if not holds(condition)]
         if not broken:
             return numbers
-        condition = random.choice(broken)
-        symbol = random.choice(sorted(condition.symbols, key=lambda x: str(x.name)))
+        condition = choose.one(broken)
+        symbol = choose.one(sorted(condition.symbols, key=lambda x: str(x.name)))
         old = numbers[symbol.name]
         related = [other for other in conditions if symbol in other.symbols]
         fits = []
         for new in {*range(-1, 10), 12, 16, *numbers.values(), old + 1, 2 * old}:
             numbers[symbol.name] = new
             if symbol.lo <= new <= symbol.hi and holds(condition):
-                fits.append((-sum(map(holds, related)), abs(new - old) * random.random(), new))
-        numbers[symbol.name] = min(fits)[2] if fits else max(random.randint(1, 4), int(symbol.lo))
+                fits.append((-sum(map(holds, related)), abs(new - old), new))
+        best = [new for score, _, new in sorted(fits) if score == min(fits)[0]]
+        nearest = best[: choose.one((1, 2, 4, 8))]
+        numbers[symbol.name] = choose.one(nearest or range(max(int(symbol.lo), 1), 5))
     return None
 
 

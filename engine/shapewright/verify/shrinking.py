@@ -1,4 +1,7 @@
-"""Makes a counterexample as small as a bounded search can."""
+"""Makes a counterexample smaller than hypothesis can.
+
+Hypothesis shrinks the choices that led to a case, but not the earlier case that they changed.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +13,7 @@ from shapewright.facts import Fact
 from shapewright.verify import data
 from shapewright.verify.blurring import Blur
 from shapewright.verify.cases import Case
+from shapewright.verify.choices import Choices
 from shapewright.verify.judging import Flaw, judge
 from shapewright.verify.subject import Subject
 
@@ -95,5 +99,5 @@ def _without(shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
 
 
 def _reshaped(case: Case, shapes: list[tuple[int, ...]]) -> Case:
-    remaining, random = iter(shapes), Random(0)
-    return case.mapped(lambda _, fact: data.resized(random, fact, next(remaining)))
+    remaining, choose = iter(shapes), Choices(Random(0))
+    return case.mapped(lambda _, fact: data.resized(choose, fact, next(remaining)))

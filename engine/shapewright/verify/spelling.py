@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from shapewright.facts import DEAD, UNKNOWN, Fact, Open, Record
+from shapewright.facts import DEAD, UNKNOWN, Cells, Fact, Open, Record
 from shapewright.facts.dtypes import DTYPES
 from shapewright.facts.origins import Origin
 from shapewright.facts.text import plain_name, show
@@ -28,6 +28,9 @@ def literal(x: Any) -> str:
         return f"[{', '.join(map(literal, x))}]"
     if type(x) is Open:
         return f"[{', '.join([*map(literal, x.head), '*?', *map(literal, x.tail)])}]"
+    if type(x) is Cells:
+        [cell] = x.members
+        return f"cell({json.dumps(cell.key)}, {literal(cell.initial)}, true)"
     if type(x) is Record:
         return f"{{{', '.join(f'{name}: {literal(x[name])}' for name in x)}}}"
     if type(x) is Fact and x.dtype == DEAD.dtype:

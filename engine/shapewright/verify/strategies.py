@@ -12,6 +12,7 @@ from shapewright.facts import Fact, Shape
 from shapewright.facts.dtypes import INTEGER_RANGES
 from shapewright.verify.blurring import Blur, blurred
 from shapewright.verify.cases import MAX_SPELT
+from shapewright.verify.choices import Choices
 
 __all__ = ["blurs", "facts", "partial_shapes", "shapes", "tensors"]
 
@@ -42,7 +43,7 @@ def tensors(
 
 def blurs(*concrete: Fact) -> st.SearchStrategy[Blur]:
     """Partial facts that are true of these tensors, as `inputs`, and their symbols' `numbers`."""
-    return st.randoms(use_true_random=False).map(lambda random: blurred(random, concrete))
+    return st.randoms(use_true_random=False).map(lambda random: blurred(Choices(random), concrete))
 
 
 def facts(dtypes: Sequence[str] = _DTYPES) -> st.SearchStrategy[Fact]:

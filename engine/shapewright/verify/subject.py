@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, Final, NamedTuple
 
 from shapewright.facts import UNKNOWN, Fact, Record
@@ -13,14 +14,20 @@ from shapewright.language.examples import NoGraph
 from shapewright.language.ruleset import Entry
 from shapewright.language.trial import LATEST, VALUE_LIMIT, Failure, Trial, Unreached
 from shapewright.language.units import Unit
+from shapewright.sizes import Condition, negate
 from shapewright.verify import hints
 from shapewright.verify.cases import Case
+from shapewright.verify.choices import Choices
 
 
 class CountingTrial(Trial):
-    """Counts the checks that pass, which tells how near to valid a rejected case is."""
+    """Counts the checks that pass, which tells how near to valid a rejected case is.
+
+    `path` gets the arms that run.
+    """
 
     passed = 0
+    path: frozenset[tuple[str, s.At]] = frozenset()
 
     def admit(self, test: Maybe) -> bool:
         self.passed += 1
@@ -29,6 +36,20 @@ class CountingTrial(Trial):
     def merge(self, a: Any, b: Any) -> Any:
         self.passed += 1
         return super().merge(a, b)
+
+
+class _SteeredTrial(CountingTrial):
+    """Takes one way at each fork that sizes decide, and keeps the condition for it."""
+
+    def __init__(self, choose: Choices) -> None:
+        super().__init__(NoGraph(), 0)
+        self._choose = choose
+
+    def branch(self, test: Maybe, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+        test = self.decide(test)
+        if isinstance(test, Condition) and (way := self._choose.below(4)) < 2:
+            self.admit(negate(test) if way else test)
+        return super().branch(test, then, otherwise)
 
 
 class Answer(NamedTuple):
@@ -47,14 +68,15 @@ class _Watcher(Linker):
     def __init__(self, unit: Unit) -> None:
         super().__init__()
         self.unit = unit
-        self.arms: set[s.At] = set()
-        self.taken: set[s.At] = set()
+        self.arms: set[tuple[str, s.At]] = set()
+        self.taken: set[tuple[str, s.At]] = set()
+        self.path: set[tuple[str, s.At]] = set()
 
     def arm(self, unit: Unit, node: Any) -> Callable[[], object] | None:
-        if unit is not self.unit:
-            return None
-        self.arms.add(node.at)
-        return lambda: self.taken.add(node.at)
+        arm = unit.source.name, node.at
+        if unit is self.unit:
+            self.arms.add(arm)
+        return lambda: self.path.add(arm)
 
 
 _COUNTING: Final = Linker(reports_checks=True)
@@ -70,24 +92,46 @@ class Subject:
         if entry.rule.givens:
             self._early = CompiledRule(entry.unit, hints.hints_alone(entry.rule), _COUNTING)
 
-    def screen(self, case: Case) -> Answer:
+    def screen(self, case: Case, steering: Choices | None = None) -> Answer:
         """Whether the rule and its hints accept a case. No value is computed."""
         if self._early:
-            answer = self._apply(self._early, case, case.inputs(), 0)
+            answer = self._apply(self._early, case, case.inputs(), CountingTrial(NoGraph(), 0))
             if answer.unmet:
                 return answer
-        return self._apply(self._hinted, case, case.inputs(), 0)
+        trial = _SteeredTrial(steering) if steering else CountingTrial(NoGraph(), 0)
+        return self._apply(self._hinted, case, case.inputs(), trial)
 
     def answer(self, case: Case, inputs: Sequence[Fact | None] | None = None) -> Answer:
         """What the rule says of a case, or of what `inputs` tell of it."""
         inputs = case.inputs() if inputs is None else inputs
-        return self._apply(self._watched, case, inputs, VALUE_LIMIT)
+        self._watcher.path.clear()
+        answer = self._apply(self._watched, case, inputs, CountingTrial(NoGraph(), VALUE_LIMIT))
+        answer.trial.path = frozenset(self._watcher.path)
+        self._watcher.taken |= self._watcher.path
+        return answer
 
     def unreached(self) -> list[int]:
         """The lines, in the rule's own file, of the branches that `answer` never took."""
-        return sorted({line for line, _ in self._watcher.arms - self._watcher.taken})
+        return sorted({line for _, (line, _) in self._watcher.arms - self._watcher.taken})
 
-    def syntax(self) -> Iterator[Any]:
+    @cached_property
+    def strings(self) -> list[str]:
+        return sorted({x for x in self._literals if isinstance(x, str)}) or ["a"]
+
+    @cached_property
+    def numbers(self) -> list[int]:
+        """The small numbers in the rule, and their neighbours: where its limits are."""
+        stated = [x for x in self._literals if type(x) is int and x <= 64] or [1]
+        return sorted({x + step for x in stated for step in (-1, 0, 1) if x + step >= 0})
+
+    @cached_property
+    def _literals(self) -> list[Any]:
+        return [node.value for node in self._syntax() if isinstance(node, s.Literal)]
+
+    def reads_cells(self) -> bool:
+        return any(isinstance(node, s.Call) and node.name == "read" for node in self._syntax())
+
+    def _syntax(self) -> Iterator[Any]:
         """The nodes of the rule, and of the definitions that it uses."""
         rule = self.rule
         parts = (rule.inputs, rule.attributes, rule.outputs, rule.statements, rule.givens)
@@ -102,9 +146,9 @@ class Subject:
                         pending.append((found[0], (found[1].body,)))  # type: ignore[arg-type]
 
     def _apply(
-        self, rule: CompiledRule, case: Case, inputs: Sequence[Fact | None], value_limit: int
+        self, rule: CompiledRule, case: Case, inputs: Sequence[Fact | None], trial: CountingTrial
     ) -> Answer:
-        trial, node = CountingTrial(NoGraph(), value_limit), None
+        node = None
         if rule.node_fields:
             version, outputs = case.definition.version or LATEST, case.outputs or UNKNOWN
             fields = {"name": self.op, "op": self.op, "outputs": outputs, "version": version}

@@ -19,7 +19,8 @@ from shapewright.verify.definitions import Definition
 class Oracle:
     """The kernels of "tf" or "onnx", or a Python function named as "module:function".
 
-    A call that takes more than `patience` seconds counts as a hang. Use it in a `with` block.
+    A call that computes for `patience` seconds counts as a hang, and so does a function that
+    takes so long. Use it in a `with` block.
     """
 
     def __init__(
@@ -49,6 +50,10 @@ class Oracle:
         if isinstance(found, Refused):
             return [Definition(op, None, (), (), {}, {}, f"it cannot be read: {found.message}")]
         return found
+
+    def begin(self, op: str) -> None:
+        """Clears what earlier calls have left behind, before a series of calls of this op."""
+        self._ask(("begin", (op,)))
 
     def run(self, case: Case) -> Verdict:
         verdict: Verdict = self._ask(("run", (case,)))

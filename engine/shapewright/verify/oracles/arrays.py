@@ -20,12 +20,12 @@ def to_array(fact: Any, dtype: Any = None) -> Any:
     if fact.value is None:
         return np.full(fact.shape, filler if dtype is object else int(filler)).astype(dtype)
     if dtype is object:
-        return np.array(list(map(_stored, fact.value)), object).reshape(fact.shape)
+        return np.array(list(map(as_stored, fact.value)), object).reshape(fact.shape)
     data = np.array(fact.value)
     return data.astype(dtype).reshape(fact.shape)
 
 
-def _stored(text: str) -> str | bytes:
+def as_stored(text: str) -> str | bytes:
     """Binary data, which a rule's strings cannot hold, is written as "base64:..."."""
     return base64.b64decode(text[7:]) if text.startswith("base64:") else text
 

@@ -29,6 +29,12 @@ class FunctionKernel:
     def define(self, op: str, first: int, last: int) -> list[Definition]:
         return []
 
+    def has_state(self, op: str) -> bool:
+        return True
+
+    def prepare(self, op: str) -> None:
+        pass
+
     def run(self, case: Case) -> Verdict:
         arrays = [None if fact is None else to_array(fact) for fact in case.inputs()]
         attrs = {

@@ -11,13 +11,14 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Final
 
+import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
 from shapewright.errors import InputError
 from shapewright.facts import UNKNOWN, Fact
-from shapewright.verify.cases import Case, Ran, Refused, Verdict, sequence
-from shapewright.verify.definitions import Attribute, Definition, Parameter
+from shapewright.verify.cases import Case, Ran, Refused, Verdict, optional, sequence
+from shapewright.verify.definitions import USUAL_DTYPES, Attribute, Definition, Parameter
 from shapewright.verify.oracles.arrays import to_array, to_fact
 
 _OLDEST: Final = 7
@@ -83,7 +84,8 @@ class OnnxKernels:
         kernels = self._served(op, version)
         stated = {c.type_param_str: c.allowed_type_strs for c in schema.type_constraints}
         inputs, outputs = (tuple(map(_parameter, ps)) for ps in (schema.inputs, schema.outputs))
-        inputs = tuple(_packed(p, stated.get(p.type, [p.type])) for p in inputs)
+        inputs = tuple(_packed(p, stated) for p in inputs)
+        outputs = tuple(p._replace(wrapped=_all_are("optional", stated, p)) for p in outputs)
         types = {}
         for name, packed in [(parameter.type, parameter.packed) for parameter in inputs]:
             allowed = stated.get(name, [name])
@@ -101,6 +103,12 @@ class OnnxKernels:
             obstacle = "it is deprecated"
         return Definition(op, version, inputs, outputs, attributes, types, obstacle)
 
+    def has_state(self, op: str) -> bool:
+        return False
+
+    def prepare(self, op: str) -> None:
+        pass
+
     def run(self, case: Case) -> Verdict:
         model, feeds = _model(case)
         options = self._runtime.SessionOptions()
@@ -112,7 +120,10 @@ class OnnxKernels:
             session = self._runtime.InferenceSession(
                 model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
             )
-            return Ran(tuple(map(_fact, session.run(None, feeds))))
+            facts = map(_fact, session.run(None, feeds))
+            # onnxruntime hands back an optional as its bare item.
+            wrapped = any(parameter.wrapped for parameter in case.definition.outputs)
+            return Ran(tuple(map(optional, facts) if wrapped else facts))
         except Exception as error:
             text = str(error)
         if not self._served(case.definition.op, case.definition.version):
@@ -160,8 +171,12 @@ def _parameter(formal: Any) -> Parameter:
     return Parameter(formal.name, name, arity, mixed=arity == "..." and not homogeneous)
 
 
-def _packed(parameter: Parameter, allowed: Sequence[str]) -> Parameter:
-    if parameter.arity or not all(name.startswith("seq(") for name in allowed):
+def _all_are(kind: str, types: dict[str, Any], parameter: Parameter) -> bool:
+    return all(name.startswith(f"{kind}(") for name in types.get(parameter.type, [parameter.type]))
+
+
+def _packed(parameter: Parameter, types: dict[str, Any]) -> Parameter:
+    if parameter.arity or not _all_are("seq", types, parameter):
         return parameter
     return parameter._replace(arity="...", least=0, packed=True)
 
@@ -176,8 +191,9 @@ def _attribute(attribute: Any) -> Attribute:
     items = default if isinstance(default, list) else [default]
     items = [item.decode() if isinstance(item, bytes) else item for item in items]
     default = tuple(items) if isinstance(default, list) else items[0]
+    name, allowed = attribute.name, USUAL_DTYPES if kind == "type_proto" else ()
     return Attribute(
-        attribute.name, _KINDS.get(kind, kind), kind != plural, attribute.required, default
+        name, _KINDS.get(kind, kind), kind != plural, attribute.required, default, allowed
     )
 
 
@@ -215,6 +231,9 @@ def _declared(name: str, feed: Any) -> Any:
 
 
 def _setting(attribute: Attribute, value: Any) -> Any:
+    if attribute.kind == "type":
+        code = helper.np_dtype_to_tensor_dtype(np.dtype(value))
+        return helper.make_attribute(attribute.name, helper.make_tensor_type_proto(code, None))
     items = list(value) if attribute.is_list else [value]
     if attribute.kind == "tensor":
         items = [numpy_helper.from_array(to_array(item)) for item in items]

@@ -16,6 +16,7 @@ from shapewright.formats.tf.attributes import Attributes
 from shapewright.formats.tf.tensors import DTYPE_CODES, read_dtype
 from shapewright.verify.cases import MAX_SPELT, Case, Ran, Refused, Verdict
 from shapewright.verify.definitions import Attribute, Definition, Parameter
+from shapewright.verify.oracles import confinement
 from shapewright.verify.oracles.arrays import to_array, to_fact
 
 _ENVIRONMENT: Final = {
@@ -88,9 +89,20 @@ class TensorFlowKernels:
         definition = Definition(op, None, inputs, outputs, attributes, types)
         return [definition._replace(obstacle=_obstacle(proto, definition, kernels))]
 
+    def has_state(self, op: str) -> bool:
+        """Graphs count too, so that `prepare` is called for them."""
+        proto = self._registry.get(op)
+        return proto is not None and (proto.is_stateful or _needs_graph(proto))
+
+    def prepare(self, op: str) -> None:
+        if (proto := self._registry.get(op)) and _needs_graph(proto):
+            importlib.import_module("shapewright.verify.oracles.tf_graph")
+
     def run(self, case: Case) -> Verdict:
         errors, definition = self._errors, case.definition
         proto = self._registry.get(definition.op)
+        if escape := confinement.escape(case, proto.is_stateful):
+            return Refused(escape, "unsupported")
         attrs = {n: self._attribute(definition.attributes[n], x) for n, x in case.attrs().items()}
         arrays = [self._array(fact) for _, fact in case.tensors()]
         try:
@@ -103,6 +115,8 @@ class TensorFlowKernels:
         except errors.OpError as error:
             lacking = isinstance(error, errors.UnimplementedError | errors.NotFoundError)
             message = _WRAPPING.sub("", error.message)
+            if "resource using the wrong type" in message:
+                return Refused("it takes a handle that is not a variable's", "absent")
             lacking = lacking or "OpKernel" in message
             return Refused(message, "unsupported" if lacking else "invalid")
 
@@ -113,13 +127,21 @@ class TensorFlowKernels:
             len(stated[p.type]) if p.mixed else stated[p.counter] if p.counter else 1
             for p in definition.outputs
         )
-        inputs = [
-            self._constants.convert_to_eager_tensor(array, context, self._dtype(fact))
-            for array, (_, fact) in zip(arrays, case.tensors(), strict=True)
-        ]
+        inputs = []
+        for array, ((i, _), fact) in zip(arrays, case.tensors(), strict=True):
+            tensor = self._constants.convert_to_eager_tensor(array, context, self._dtype(fact))
+            inputs.append(self._variable(tensor) if definition.inputs[i].held else tensor)
         flat = tuple(part for pair in attrs.items() for part in pair)
         op = definition.op.encode()
         return self._execute.execute(op, max(count, 0), inputs, flat, context) or ()
+
+    def _variable(self, tensor: Any) -> Any:
+        """A handle to a new variable, which lives as long as the handle does."""
+        dtype = ("dtype", tensor.dtype.as_datatype_enum)
+        attrs = (*dtype, "shape", None, "shared_name", self._contexts.anonymous_name())
+        [handle] = self._execute.execute(b"VarHandleOp", 1, [], attrs, self._context)
+        self._execute.execute(b"AssignVariableOp", 0, [handle, tensor], dtype, self._context)
+        return handle
 
     def _dtype(self, fact: Fact) -> Any:
         return self._dtypes.as_dtype(DTYPE_CODES[fact.dtype])
@@ -194,13 +216,16 @@ def _obstacle(proto: Any, definition: Definition, kernels: Sequence[Any]) -> str
         return "it takes a function"
     if proto.is_distributed_communication:
         return "it communicates with other devices"
+    if way := confinement.way_out(definition):
+        return f"it would reach outside the process, through `{way}`"
     references = [arg for arg in (*proto.input_arg, *proto.output_arg) if arg.is_ref]
     if any(arg.type == DTYPE_CODES["string"] for arg in references):
         return "it works on a handle"
     if references and not any(arg.is_ref for arg in proto.input_arg):
         return "it makes a variable"
-    for verb, parameters in (("takes", definition.inputs), ("gives", definition.outputs)):
+    supplied = definition.with_variables()
+    for verb, parameters in (("takes", supplied.inputs), ("gives", definition.outputs)):
         for parameter in parameters:
-            if not set(definition.types[parameter.type]) & set(_DATA):
+            if not set(supplied.types[parameter.type]) & set(_DATA):
                 return f"it {verb} a {'handle' if parameter.type == 'resource' else 'variant'}"
     return ""

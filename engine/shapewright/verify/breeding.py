@@ -1,0 +1,82 @@
+"""Where the next case comes from: a fresh draw, or a change to one that the kernel has run."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+from shapewright.verify.cases import Case
+from shapewright.verify.choices import Choices
+from shapewright.verify.definitions import Definition
+from shapewright.verify.drawing import Drawer
+from shapewright.verify.mutation import Mutator
+from shapewright.verify.repair import Repairer
+from shapewright.verify.subject import Answer, Subject
+
+
+class Pool(NamedTuple):
+    """The valid cases so far.
+
+    Kernels skip checks on empty tensors, so those would breed little else: `solid` has none.
+    Each of the `novel` was the first to show one of the `traits`.
+    """
+
+    valid: tuple[Case, ...] = ()
+    solid: tuple[Case, ...] = ()
+    novel: tuple[Case, ...] = ()
+    traits: frozenset[Hashable] = frozenset()
+
+    def with_case(self, case: Case, path: Iterable[Hashable]) -> Pool:
+        """`path` has the arms of the rule that the case takes."""
+        valid = (*self.valid, case)
+        if any(0 in fact.shape for _, fact in case.tensors()):
+            return self._replace(valid=valid)
+        traits = self.traits.union(path, _traits(case))
+        novel = self.novel if traits == self.traits else (*self.novel, case)
+        return Pool(valid, (*self.solid, case), novel, traits)
+
+
+def _traits(case: Case) -> Iterable[Hashable]:
+    yield from ((i, len(group)) for i, group in enumerate(case.groups))
+    yield from ((place, len(fact.shape)) for place, fact in case.tensors())
+    yield from ((name, x) for name, x in case.settings.items() if type(x) in (bool, str, int))
+
+
+class Breeder:
+    """Makes the cases of one try. They follow from the pool and the choices alone."""
+
+    def __init__(
+        self, subject: Subject, definitions: Sequence[Definition], pool: Pool, choose: Choices
+    ) -> None:
+        self._subject, self._pool, self._choose = subject, pool, choose
+        self._drawer = Drawer(subject, definitions, choose)
+        self._mutator = Mutator(self._drawer)
+        self._repairer = Repairer(self._drawer, self._mutator)
+
+    def from_examples(self) -> list[tuple[Case, Answer]]:
+        return [self._repairer.repaired(case, 4) for case in self._drawer.from_examples()]
+
+    def candidate(self) -> tuple[Case, Answer]:
+        """A case that is meant to be valid, and what the rule and its hints say of it."""
+        choose, valid = self._choose, self._pool.valid
+        if not valid or not choose.chance(0.75):
+            return self._repairer.repaired(self._drawer.case(), 10 if valid else 30)
+        case = self._parent()
+        for _ in range(choose.one((1, 1, 2, 3))):
+            case = self._mutator.mutated(case)
+        if choose.chance(0.1):
+            case = self._repairer.solved(case) or case
+        return self._repairer.repaired(case, choose.one((0, 8)))
+
+    def probe(self) -> tuple[Case, Answer] | None:
+        """A case next to a valid one, if the rule rejects it."""
+        if not self._pool.solid:
+            return None
+        case = self._mutator.mutated(self._parent())
+        screened = self._subject.screen(case)
+        return (case, screened) if screened.error else None
+
+    def _parent(self) -> Case:
+        pool = self._pool
+        cases = self._choose.one((*[pool.novel] * 4, *[pool.solid] * 5, pool.valid))
+        return self._choose.one(cases or pool.valid)
