@@ -18,9 +18,8 @@ def test_whole_windows_are_a_condition_on_each_side():
 
 
 def test_an_identity_is_no_requirement():
-    assert (
-        separated(parsed("(h - (h + 1) // 2) * (w - (w + 1) // 2) == (h // 2) * (w // 2)")) is True
-    )
+    thirds = "(h - (h + 2) // 3) * (w - (w + 2) // 3) == (2 * h // 3) * (2 * w // 3)"
+    assert separated(parsed(thirds)) is True
 
 
 def test_an_area_is_printed_as_a_product():

@@ -16,6 +16,7 @@ from shapewright.sizes.polynomials import (
 from shapewright.sizes.terms import (
     MAX_WEIGHT,
     Expr,
+    Quotient,
     Size,
     Steps,
     Sum,
@@ -45,10 +46,23 @@ def from_terms(terms: Terms, constant: int) -> Size:
     known: Expr | None = interned((terms, constant))
     if known is not None:
         return known
+    if len(terms) == 2 and (half := _other_half(terms)) is not None:
+        return half * terms[0][1] + constant
     lo, hi = terms_interval(terms)
     if lo >= hi:
         return int(lo) + constant
     return _with_bounds(terms, constant, lo + constant, hi + constant)
+
+
+def _other_half(terms: Terms) -> Size | None:
+    """`x - x // 2` is `(x + 1) // 2`, and the other way round. Padding to even sizes gives both."""
+    (whole, factor), (part, opposed) = terms
+    if factor != -opposed or len(part) > 1 or not isinstance(part[0], Quotient):
+        return None
+    if whole[0].symbols != part[0].symbols:
+        return None
+    down, up = whole[0] // 2, (whole[0] + 1) // 2
+    return up if part[0] is down else down if part[0] is up else None
 
 
 def collect(polynomial: Polynomial) -> Size:
