@@ -149,7 +149,8 @@ def equal(a: Any, b: Any) -> Maybe:
     if a is UNKNOWN or b is UNKNOWN:
         return UNKNOWN
     if isinstance(a, _NUMERIC) and isinstance(b, _NUMERIC):
-        return elements.equal(a, b)
+        same: Maybe = elements.equal(a, b)
+        return same
     if type(a) is tuple and type(b) is tuple:
         return elements.all_of(map(equal, a, b)) if len(a) == len(b) else False
     if type(a) in _LISTS and type(b) in _LISTS:

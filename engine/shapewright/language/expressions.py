@@ -115,12 +115,14 @@ class Compiler:
             return self.items([node.item], scope) if flattens else self.expression(node.item, scope)
 
         def kept(scope: Scope) -> Value:
+            if not generator.test:
+                return part(scope)
             test = self.expression(generator.test, scope)
             return self._branch(test, code.piece(part, scope), self._fixed(()))
 
         source = self.expression(generator.source, outer)
         item, result = code.variable(), code.variable()
-        body = self.given(generator.pattern, item, outer, kept if generator.test else part)
+        body = self.given(generator.pattern, item, outer, kept)
         with code.block(f"if {code.are(tuple, source)}"):
             code.spend(f"len({source})")
             code.line(f"{result} = []")
@@ -144,7 +146,8 @@ class Compiler:
 
     def _slice(self, node: s.Slice, scope: Scope) -> Value:
         code, base = self.code, self.expression(node.base, scope)
-        start, stop = (end and self.expression(end, scope) for end in (node.start, node.stop))
+        ends = (node.start, node.stop)
+        start, stop = (self.expression(end, scope) if end else None for end in ends)
         test = f"{code.are(tuple, base)} and {code.are(int, *filter(None, (start, stop)))}"
         general = f"lists.sliced(ops.as_list({base}), {start}, {stop})"
         return code.shortcut(test, f"{base}[{start}:{stop}]", general)
@@ -173,6 +176,9 @@ class Compiler:
         match None if defined else node.name, values:
             case "len", [items]:
                 return code.shortcut(code.are(tuple, items), f"len({items})", general)
+            case "zip", [a, b]:
+                test = f"{code.are(tuple, a, b)} and len({a}) == len({b})"
+                return code.shortcut(test, f"tuple(zip({a}, {b}))", general)
             case "min" | "max", [a, b]:
                 quick = f"({a} if {a} {_EXTREMES[node.name]} {b} else {b})"
                 return code.shortcut(code.are(int, a, b), quick, general)

@@ -67,7 +67,7 @@ class RuleSet:
         """All the rules for an op, oldest first."""
         if op in self._added:
             return self._added[op]
-        return _oldest_first([_shipped_entry(*place) for place in self._library.get(op, ())])
+        return _shipped_versions(*self._library.get(op, ()))
 
     def find(self, op: str, version: int | None = None) -> Entry | None:
         """The rule for an op at this opset or producer version; by default the latest."""
@@ -174,6 +174,11 @@ def _library_index(dialect: str) -> Mapping[str, list[Place]]:
         for op, excerpt in unit.outline.rules:
             index.setdefault(op, []).append((unit, excerpt))
     return index
+
+
+@functools.cache
+def _shipped_versions(*places: Place) -> tuple[Entry, ...]:
+    return _oldest_first([_shipped_entry(*place) for place in places])
 
 
 @functools.cache

@@ -26,6 +26,9 @@ MAX_CALL_DEPTH: Final = 40
 MAX_CALLS: Final = 10_000
 """How many calls that differ one node of the main graph may lead to."""
 
+_SETTLED: Final = frozenset({int, float, bool, str, Fact})
+"""The kinds of attribute that cannot refer to the caller's."""
+
 
 class Call(NamedTuple):
     """The effect that records a call, by its solved body."""
@@ -142,11 +145,16 @@ def _instantiated(graph: Graph, given: Mapping[str, Any]) -> Graph:
         return tuple(map(filled, value)) if type(value) is tuple else value
 
     def all_filled(attrs: Record) -> Record:
+        if _SETTLED.issuperset(map(type, attrs.fields.values())):
+            return attrs
         if attrs not in done:
             fields = {name: filled(value) for name, value in attrs.fields.items()}
             done[attrs] = Record({k: value for k, value in fields.items() if value is not None})
         return done[attrs]
 
     done: dict[Record, Record] = {}
-    nodes = {name: n._replace(attrs=all_filled(n.attrs)) for name, n in graph.nodes.items()}
+    nodes = dict(graph.nodes)
+    for name, node in graph.nodes.items():
+        if (attrs := all_filled(node.attrs)) is not node.attrs:
+            nodes[name] = node._replace(attrs=attrs)
     return dataclasses.replace(graph, nodes=nodes)

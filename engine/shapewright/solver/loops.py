@@ -131,9 +131,11 @@ class LoopSolver:
                 return leaf
             return self._symbol(leaf.lo, leaf.hi) if _is_size(leaf.leaf) else UNKNOWN
 
-        return lattice.map_leaves(lattice.combine(head, self._marked(result), differ), adopt)
+        return lattice.map_terms(lattice.combine(head, self._marked(result), differ), adopt)
 
     def _marked(self, x: Any, lo: float = -MAX_NUMBER, hi: float = MAX_NUMBER) -> Any:
+        if x is None or x is UNKNOWN or type(x) is int:
+            return x
         if type(x) is tuple:
             return tuple([self._marked(item, lo, hi) for item in x])
         if type(x) is Fact and x is not DEAD:
@@ -144,13 +146,13 @@ class LoopSolver:
             # A kind that relaxes its own payloads sees only what is the same on every trip.
             if variants.kind_of(x).relax:
                 return lattice.forget(x, self.varies)
-            return Record({name: self._marked(field) for name, field in x.items()})
+            return Record({name: self._marked(field) for name, field in x.fields.items()})
 
         def mark(leaf: Any) -> Any:
             changes = any(map(self.varies, lattice.leaf_symbols(leaf)))
             return self._changing(leaf, lo, hi) if changes else leaf
 
-        return lattice.map_leaves(x, mark)
+        return lattice.map_terms(x, mark)
 
     @staticmethod
     def _changing(leaf: Any, lo: float = -MAX_NUMBER, hi: float = MAX_NUMBER) -> _Changing:

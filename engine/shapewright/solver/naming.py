@@ -76,7 +76,7 @@ class Naming:
             shape = tuple(
                 [self._settle(size, port, "axis", i, 0, MAX_AXIS) for i, size in enumerate(shape)]
             )
-        return fact._replace(shape=shape)
+        return Fact(fact.dtype, shape, fact.value, fact.contents)
 
     def _value(self, port: int, fact: Fact) -> Fact:
         items = () if fact is None else _nameable_elements(fact)
@@ -86,7 +86,7 @@ class Naming:
         value = [self._settle(x, port, "element", i, *bounds) for i, x in enumerate(items)]
         if fact.dtype == "bool":
             value = [elements.truth(x) for x in value]
-        return fact._replace(value=tuple(value))
+        return Fact(fact.dtype, fact.shape, tuple(value), fact.contents)
 
     def _settle(self, x: Any, port: int, part: Part, position: int, lo: int, hi: int) -> Any:
         if x is UNKNOWN:

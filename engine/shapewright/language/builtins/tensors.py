@@ -30,7 +30,7 @@ def _broadcast_shapes(trial: Trial, a: Items, b: Items) -> Items:
         return b or a
 
     count = max(len(a.tail if type(a) is Open else a), len(b.tail if type(b) is Open else b))
-    tail = []
+    tail: list[Any] = []
     for x, y in zip(_last_axes(a, count), _last_axes(b, count), strict=True):
         if (x is y or y == 1) and (type(x) is int or isinstance(x, sizes.Expr)):
             tail.append(x)
