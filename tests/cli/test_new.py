@@ -7,6 +7,9 @@ import shapewright.verify
 from shapewright.errors import InputError
 from shapewright.language.build import parse_module
 from shapewright.language.source import Source
+from shapewright.report.skeleton import skeleton
+from shapewright.report.usage import Usage
+from shapewright.verify.definitions import Definition, Parameter
 
 GRAPH = """
 node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
@@ -81,6 +84,13 @@ def test_text_from_the_model_stays_text(no_framework, drafted, tmp_path):
     assert rule.ops == (f"{domain}.{op}",)
     assert [attribute.name for attribute in rule.attributes] == ["c) -> (", "é"]
     assert text.replace("\n", "").isprintable()
+
+
+def test_an_input_keeps_a_name_that_is_also_a_dtype():
+    port = Parameter("resource", "resource")
+    definition = Definition("Pass", None, (port,), (port,), {}, {})
+    text = skeleton(Usage("Pass", "tf", [], []), definition, override=False)
+    assert "op Pass(resource: [*resource_shape]) -> (resource: [*?]) {" in text
 
 
 def test_refusals(no_framework, run, graph, tmp_path):

@@ -63,7 +63,9 @@ class _Draft:
             for name, attribute in definition.attributes.items()
             if _is_spellable(name) and name not in _RESERVED
         }
-        self.names = {*_RESERVED, *self.attributes}
+        # An input may be named like a dtype, which it then hides.
+        self.hidden = DTYPES & {port.name for port in definition.inputs}
+        self.names = {*(_RESERVED - self.hidden), *self.attributes}
         self.dtypes: dict[str, str] = {}
         for port in (*definition.inputs, *definition.outputs):
             if port.type in self.attributes and not port.mixed:
@@ -104,7 +106,7 @@ class _Draft:
         return ", ".join(ports)
 
     def dtype(self, port: Parameter) -> str:
-        if port.mixed or port.packed:
+        if port.mixed or port.packed or port.type in self.hidden:
             return ""
         return port.type if port.type in DTYPES else self.dtypes.get(port.type, "")
 

@@ -288,7 +288,8 @@ class _Styler:
     def on_conditional(self, phrase: Phrase) -> Document:
         """On one line, or with each `else` of the chain at the start of its own."""
         document: Document = []
-        gaps, gap = [], self.gap(0)
+        gaps: list[int] = []
+        gap = self.gap(0)
         while True:
             keyword, test, then, value, otherwise, rest = phrase.parts
             document += _then([*self.of(keyword), " ", *self.inner(test)], self.gap(0, 2))
