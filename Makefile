@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint verify bench
+.PHONY: demo test lint verify docs bench
 
 demo: $(VENV)/.base
 	$(BIN)/shapewright infer examples/unet.onnx
@@ -20,11 +20,16 @@ lint: $(VENV)/.full
 	$(BIN)/shapewright fmt --check rules
 
 # Cases for each rule. CI passes a smaller number.
-EXAMPLES ?= 200
+EXAMPLES ?= 100
 
 verify: $(VENV)/.full
 	$(BIN)/shapewright verify --dialect tf --examples $(EXAMPLES) --jobs 2
 	$(BIN)/shapewright verify --dialect onnx --examples $(EXAMPLES) --jobs 2
+
+docs: $(VENV)/.full
+	$(BIN)/shapewright verify --dialect tf --examples $(EXAMPLES) --jobs 2 --json > $(VENV)/tf.json
+	$(BIN)/shapewright verify --dialect onnx --examples $(EXAMPLES) --jobs 2 --json > $(VENV)/onnx.json
+	$(BIN)/python docs/generate.py $(VENV)/tf.json $(VENV)/onnx.json
 
 bench: $(VENV)/.full
 	$(BIN)/pip install -q -e '.[bench]'

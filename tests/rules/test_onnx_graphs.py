@@ -131,6 +131,14 @@ CASES = {
         more = SequenceInsert(held, x, zero)  y = ConcatFromSequence<axis = 1>(more)""",
         ["n", "12 if n > 1 else 6"],
     ),
+    "scalars_of_a_loop_that_may_not_run": (
+        LOOP
+        + """trips = Sub(n, one)
+        y = Loop<body = g(int64 i, bool go) => (bool more, float item) {
+          more = Identity(go)  item = Cast<to = 1>(i)
+        }>(trips, yes)""",
+        ["n - 1"],
+    ),
     "scan": (
         """last, y = Scan<num_scan_inputs = 1, scan_output_axes = [-1],
           body = g(float[] s, float[] row) => (float[] t, float[] u) {

@@ -73,13 +73,16 @@ def ones(*shape):
 @pytest.mark.parametrize(
     ("op", "kind", "attrs", "expected"),
     [
-        ("DecodeJpeg", "jpeg", {}, [(None, None, None)]),
+        ("DecodeJpeg", "jpeg", {}, [None]),
+        ("DecodeJpeg", "webp", {}, [None]),
         ("DecodeJpeg", "png", {"channels": 1}, [(None, None, 1)]),
-        ("DecodePng", "png", {"channels": 4, "dtype": tf.uint16}, [(None, None, 4)]),
-        ("DecodeBmp", "bmp", {"channels": 4}, [(None, None, 4)]),
+        ("DecodePng", "png", {"channels": 4, "dtype": tf.uint16}, [None]),
+        ("DecodeBmp", "bmp", {"channels": 4}, [None]),
+        ("DecodeJxl", "png", {"channels": 1}, [(None, None, 1)]),
         ("DecodeGif", "gif", {}, [(None, None, None, 3)]),
         ("DecodeGif", "jpeg", {}, [(None, None, None, 3)]),
-        ("DecodeWebP", "webp", {"channels": 4}, [(None, None, None, 4)]),
+        ("DecodeWebP", "webp", {"channels": 4}, [None]),
+        ("DecodeWebP", "png", {"channels": 4}, [None]),
         ("DecodeImage", "gif", {"channels": 3}, [None]),
         ("DecodeImage", "gif", {"channels": 3, "expand_animations": False}, [(None, None, 3)]),
         ("ExtractJpegShape", "jpeg", {"output_type": tf.int64}, [(3,)]),
@@ -94,6 +97,19 @@ def test_decoder(op, kind, attrs, expected):
 def test_a_cropped_jpeg_has_the_size_of_its_window_at_any_ratio():
     inputs = [encoded("jpeg"), [0, 0, 1, 2]]
     assert checked("DecodeAndCropJpeg", inputs, {"channels": 1, "ratio": 2}) == [(1, 2, 1)]
+
+
+def test_a_webp_file_is_not_cropped():
+    assert checked("DecodeAndCropJpeg", [encoded("webp"), [0, 0, 2, 2]], {}) == [None]
+
+
+def test_a_consumer_tells_the_rank_of_a_decoded_image():
+    with tf.Graph().as_default() as graph:
+        image = tf.io.decode_jpeg(tf.compat.v1.placeholder(tf.string, []), channels=3)
+        small = tf.image.resize(tf.cast(image, tf.float32), [8, 6])
+    result = shapewright.infer(graph.as_graph_def())
+    assert result[small.name].shape == (8, 6, 3)
+    assert len(result[image.name].shape) == 3
 
 
 IMAGE, CHANNELS = ones(2, 6, 5, 3), ones(3)
