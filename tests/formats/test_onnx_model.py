@@ -166,7 +166,8 @@ def test_captures_pass_through_every_level(read):
     }""")
     outer = model.graph.nodes["outer"]
     assert outer.captures == (("a", 0), ("c", 0), ("b", 0))
-    assert outer.attrs["then_branch"] == FunctionRef("outer/then_branch")
+    assert outer.attrs["then_branch"].name == "outer/then_branch"
+    assert outer.attrs["then_branch"].stated["outputs"] == (Fact("float32", (2,)),)
     assert model.functions["outer/then_branch"].parameters == ("a", "c", "b")
     otherwise = model.functions["outer/else_branch"]
     assert otherwise.parameters == ("a#2", "c", "b")
