@@ -66,8 +66,21 @@ def test_each_use_of_a_resized_reference_may_see_another_size():
         node("second", "Assign", "v", "x", validate_shape=False),
         node("out", "Neg", "v"),
     )
-    assert [shape(result, name) for name in ("first", "second")] == ["[2, 3]", "[n, 3]"]
+    assert [shape(result, name) for name in ("first", "second")] == ["[_n2, 3]", "[n, 3]"]
     assert result["out"].shape[0] not in (2, result["v"].shape[0], result["x"].shape[0])
+
+
+def test_the_reference_that_an_op_gives_back_may_be_resized_before_it_is_used():
+    result = run(
+        node("v", "VariableV2", dtype="float32", shape=(2, 3)),
+        weights("other", 7, 3),
+        node("first", "Assign", "v", "x", validate_shape=False),
+        node("added", "AssignAdd", "first", "x"),
+        node("second", "Assign", "v", "other", "^added", validate_shape=False),
+        node("a", "Neg", "first", "^second"),
+        node("b", "Neg", "added", "^second"),
+    )
+    assert result["x"].shape[0] not in (result["a"].shape[0], result["b"].shape[0])
 
 
 def test_a_queue_holds_what_its_enqueues_share():
