@@ -54,7 +54,11 @@ class Breeder:
         self._repairer = Repairer(self._drawer, self._mutator)
 
     def from_examples(self) -> list[tuple[Case, Answer]]:
-        return [self._repairer.repaired(case, 4) for case in self._drawer.from_examples()]
+        """Each as it stands too, since it may be the rule that is wrong to reject it."""
+        cases = list(self._drawer.from_examples())
+        unchanged = [(case, self._subject.screen(case)) for case in cases]
+        mended = [self._repairer.repaired(case, 4) for case, said in unchanged if said.error]
+        return unchanged + mended
 
     def candidate(self) -> tuple[Case, Answer]:
         """A case that is meant to be valid, and what the rule and its hints say of it."""

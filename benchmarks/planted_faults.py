@@ -1,0 +1,292 @@
+"""Plants small faults in the shipped rules, and counts those that verification catches.
+
+    python benchmarks/planted_faults.py [--seed N] [--rules N] [--faults N] [--show]
+
+docs/verification.md gives the method and the result.
+"""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from random import Random
+from typing import Any, NamedTuple
+
+from shapewright import sizes
+from shapewright.facts import UNKNOWN, Fact, Open, Record
+from shapewright.language import syntax as s
+from shapewright.language.ruleset import Entry
+from shapewright.language.units import Unit
+from shapewright.verify import Oracle, data, judging, spelling, verify_rule
+from shapewright.verify.blurring import Blur, blurred
+from shapewright.verify.breeding import Breeder, Pool
+from shapewright.verify.campaign import EXAMPLES, Campaign
+from shapewright.verify.cases import Case, Ran
+from shapewright.verify.choices import Choices
+from shapewright.verify.repair import is_small
+from shapewright.verify.selection import Target, select
+from shapewright.verify.subject import Answer, Subject
+
+REFERENCE_CASES = 1000
+OPERATORS = {
+    **{"+": "-", "-": "+", "*": "+", "//": "*", "%": "//", "and": "or", "or": "and"},
+    **{"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "=="},
+}
+CALLS = {"min": "max", "max": "min", "all": "any", "any": "all", "sum": "prod", "prod": "sum"}
+
+CAUGHT = "changes behaviour: caught"
+MISSED = "changes behaviour: missed"
+LAXER = "only weakens a rejection"
+VAGUER = "only loses precision"
+SAME = "no difference found"
+
+
+class Fault(NamedTuple):
+    """`new` stands for `old`, a syntax node in `unit`."""
+
+    kind: str
+    unit: Unit
+    old: Any
+    new: Any
+    text: str
+
+    def __str__(self) -> str:
+        line, column = self.old.at
+        source = self.unit.source.text.split("\n")[line - 1].strip()
+        return f"{self.unit.source.name}:{line}:{column}: {self.text} in `{source}`"
+
+
+def possible_faults(entry: Entry) -> Iterator[Fault]:
+    """In the rule's inputs, outputs and body, and in the definitions that those use."""
+    rule = entry.rule
+    pending, seen = [(entry.unit, (rule.inputs, rule.outputs, rule.statements))], set()
+    while pending:
+        unit, code = pending.pop()
+        for node in _nodes(code):
+            yield from (Fault(kind, unit, node, new, text) for kind, new, text in _changes(node))
+            found = isinstance(node, s.Call) and unit.find(node.name)
+            if found and id(found[1]) not in seen:
+                seen.add(id(found[1]))
+                pending.append((found[0], (found[1].body,)))
+
+
+def _nodes(code: Any) -> Iterator[Any]:
+    """All but the messages."""
+    for node in s.children(code):
+        yield node
+        is_check = isinstance(node, s.Require | s.Equation)
+        yield from _nodes(node._replace(message=None) if is_check else node)
+
+
+def _changes(node: Any) -> Iterator[tuple[str, Any, str]]:
+    match node:
+        case s.Binary(operator) if operator in OPERATORS:
+            other = OPERATORS[operator]
+            yield "operator", node._replace(operator=other), f"{operator} becomes {other}"
+        case s.Call(name) if name in CALLS:
+            yield "operator", node._replace(name=CALLS[name]), f"{name} becomes {CALLS[name]}"
+        case s.Literal(int(value)):
+            for other in (value + 1, value - 1):
+                yield "off by one", node._replace(value=other), f"{value} becomes {other}"
+        case s.ListOf(items) | s.Subscript(_, items):
+            for i, (a, b) in enumerate(itertools.pairwise(items)):
+                if _bare(a) != _bare(b):
+                    swapped = node._replace(items=(*items[:i], b, a, *items[i + 2 :]))
+                    yield "exchange", swapped, f"items {i} and {i + 1} change places"
+
+
+def _bare(node: Any) -> Any:
+    """The node without its places."""
+    if not isinstance(node, tuple):
+        return node
+    return tuple(map(_bare, node if type(node) is tuple else node[:-1]))
+
+
+class FaultyUnit(Unit):
+    """A file in which a name means what it did, but for the fault."""
+
+    def __init__(self, unit: Unit, fault: Fault) -> None:
+        super().__init__(unit.source, [FaultyUnit(other, fault) for other in unit.imports])
+        self._unit, self._fault = unit, fault
+
+    def _own(self, name: str) -> Any:
+        return _changed(self._unit._own(name), self._fault)
+
+
+def _changed(node: Any, fault: Fault) -> Any:
+    if node is fault.old:
+        return fault.new
+    if not isinstance(node, tuple):
+        return node
+    parts = [_changed(part, fault) for part in node]
+    return tuple(parts) if type(node) is tuple else node._make(parts)
+
+
+def planted(entry: Entry, fault: Fault) -> Entry:
+    names = ("inputs", "outputs", "statements")
+    parts = {name: _changed(getattr(entry.rule, name), fault) for name in names}
+    return Entry(FaultyUnit(entry.unit, fault), entry.rule.set(**parts))
+
+
+class Reference:
+    """Many cases with the kernel's verdicts, and what the original rule says of them.
+
+    They come from a plain random generator, and some are stretched past the verifier's sizes.
+    """
+
+    def __init__(self, subject: Subject, definitions: list[Any], oracle: Oracle, seed: int) -> None:
+        self.runs: list[tuple[Case, Ran, Blur, Answer]] = []
+        self.rejected: list[Case] = []
+        self.original, choose = subject, Choices(Random(f"reference {seed} {subject.op}"))
+        pool, seen, crashes = Pool(), set(), 0
+        seeds = Breeder(subject, definitions, pool, choose).from_examples()
+        for _ in range(3 * REFERENCE_CASES):
+            breeder = Breeder(subject, definitions, pool, choose)
+            case, screened = seeds.pop() if seeds else breeder.candidate()
+            if choose.chance(0.1):
+                case = _stretched(choose, case)
+                screened = subject.screen(case)
+            if screened.unmet or not is_small(case) or case.key() in seen:
+                continue
+            seen.add(case.key())
+            verdict = oracle.run(case)
+            if not isinstance(verdict, Ran):
+                crashes += verdict.kind in ("crash", "hang")
+                self.rejected += [case] if screened.error else []
+            elif self._add(case, verdict, judging.in_full(case)):
+                pool = pool.with_case(case, self.runs[-1][3].trial.path)
+                self._add(case, verdict, blurred(choose, case.inputs()))
+            if len(pool.valid) >= REFERENCE_CASES or crashes >= 50:
+                break
+
+    def _add(self, case: Case, ran: Ran, blur: Blur) -> bool:
+        answer, flaw = judging.judge(self.original, case, ran, blur)
+        self.runs += [] if flaw else [(case, ran, blur, answer)]
+        return not flaw
+
+    def compare(self, faulty: Subject) -> tuple[str, str]:
+        """What a fault that was not caught does, and a case that shows it."""
+        outcome = SAME, ""
+        for case, ran, blur, before in self.runs:
+            after = faulty.answer(case, blur.inputs)
+            if (
+                after.outputs == before.outputs
+                and after.trial.conditions == before.trial.conditions
+            ):
+                continue
+            shown = spelling.call(case, blur.inputs)
+            if judging.judge(faulty, case, ran, blur)[1]:
+                return MISSED, shown
+            if after.outputs != before.outputs:
+                if blur == judging.in_full(case) and not _covers(after.outputs, before.outputs):
+                    return MISSED, shown
+                outcome = VAGUER, shown
+        for case in self.rejected:
+            if outcome[0] == SAME and faulty.answer(case).outputs:
+                return LAXER, spelling.call(case, case.inputs())
+        return outcome
+
+
+def _stretched(choose: Choices, case: Case) -> Case:
+    """The case with one number, wherever it stands as a size or an element, made larger."""
+    old, new = choose.between(1, 7), choose.between(8, 40)
+
+    def swap(items: Any) -> Any:
+        return tuple(new if type(x) is int and x == old else x for x in items)
+
+    def change(_place: Any, fact: Any) -> Fact:
+        if fact.value and "int" in fact.dtype and choose.chance(0.5):
+            return data.holding(fact.dtype, fact.shape, swap(fact.value))
+        return data.resized(choose, fact, swap(fact.shape))
+
+    return case.mapped(change)
+
+
+def _covers(vague: Any, exact: Any) -> bool:
+    """Whether `vague` only leaves out some of what `exact` says."""
+    if vague is UNKNOWN or vague is None or vague == exact:
+        return True
+    if isinstance(vague, sizes.Expr) and isinstance(exact, sizes.Expr | int):
+        (least, most), (lo, hi) = sizes.bounds(vague), sizes.bounds(exact)
+        return least <= lo and hi <= most
+    if isinstance(vague, Open):
+        return type(exact) is tuple
+    if isinstance(vague, Record) and isinstance(exact, Record):
+        return all(_covers(vague[name], exact.get(name)) for name in vague)
+    if isinstance(vague, tuple) and isinstance(exact, tuple) and len(vague) == len(exact):
+        return all(map(_covers, vague, exact))
+    return False
+
+
+def _shares(original: Subject, flaw: judging.Flaw) -> bool:
+    """Whether the original rule has the flaw too, so that finding it is not finding the fault."""
+    answer, own = judging.judge(original, flaw.case, flaw.ran, flaw.blur)
+    if own or not flaw.told_less:
+        return bool(own)
+    less = original.answer(flaw.case, flaw.told_less[0].inputs)
+    return not less.outputs or bool(judging.lost_precision(answer, less))
+
+
+def outcomes(target: Target, faults: list[Fault], oracle: Oracle, seed: int) -> Iterator[Any]:
+    """Each fault, with what became of it and a case that shows that."""
+    reference, original = None, Subject(target.entry, target.op)
+    found = oracle.definitions(target.op, target.entry.rule.since, target.last_version)
+    definitions = [each.with_variables() for each in found if not each.obstacle]
+    for fault in faults:
+        faulty = Subject(planted(target.entry, fault), target.op)
+        flaws = Campaign(faulty, definitions, oracle, EXAMPLES).flaws(seed, shrink=False)
+        if any(not _shares(original, flaw) for flaw in flaws):
+            yield fault, CAUGHT, ""
+        else:
+            reference = reference or Reference(original, definitions, oracle, seed)
+            yield fault, *reference.compare(faulty)
+
+
+def measure(dialect: str, options: argparse.Namespace, counts: Counter[str]) -> None:
+    random = Random(f"{options.seed} {dialect}")
+    by_rule: dict[int, list[Target]] = {}
+    for target in select((), dialect, ()):
+        by_rule.setdefault(id(target.entry), []).append(target)
+    rules = random.sample(list(by_rule.values()), len(by_rule))
+    left = options.rules
+    with Oracle(dialect) as oracle:
+        for target in map(random.choice, rules):
+            entry, op, last = target
+            possible = list(possible_faults(entry))
+            if len(possible) < options.faults:
+                continue
+            original = verify_rule(entry, op, oracle, seed=options.seed, last_version=last)
+            counts[f"rules drawn that are {original.status}"] += 1
+            if original.status != "passed":
+                continue
+            faults = random.sample(possible, options.faults)
+            for fault, outcome, case in outcomes(target, faults, oracle, options.seed):
+                counts.update([outcome, "planted", f"planted: {dialect}", f"planted: {fault.kind}"])
+                if outcome == MISSED or (options.show and outcome != CAUGHT):
+                    print(f"{outcome}: {op}: {fault}\n    {case}"[:600], flush=True)
+            if not (left := left - 1):
+                break
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--rules", type=int, default=20, help="rules of each dialect")
+    parser.add_argument("--faults", type=int, default=6, help="faults in each rule")
+    parser.add_argument("--show", action="store_true", help="list every fault that is not caught")
+    options = parser.parse_args()
+    counts: Counter[str] = Counter(dict.fromkeys((CAUGHT, MISSED, LAXER, VAGUER, SAME), 0))
+    for dialect in ("tf", "onnx"):
+        measure(dialect, options, counts)
+    for name, count in sorted(counts.items()):
+        print(f"{count:5} {name}")
+    share = counts[CAUGHT] / max(counts[CAUGHT] + counts[MISSED], 1)
+    print(f"caught {share:.1%} of the faults that change behaviour")
+    return share < 0.95
+
+
+if __name__ == "__main__":
+    sys.exit(main())
