@@ -25,6 +25,7 @@ EXAMPLES ?= 100
 verify: $(VENV)/.full
 	$(BIN)/shapewright verify --dialect tf --examples $(EXAMPLES) --jobs 2
 	$(BIN)/shapewright verify --dialect onnx --examples $(EXAMPLES) --jobs 2
+	GRAPHS=$$((10 * $(EXAMPLES))) $(BIN)/pytest -q tests/graphs
 
 docs: $(VENV)/.full
 	$(BIN)/shapewright verify --dialect tf --examples $(EXAMPLES) --jobs 2 --json > $(VENV)/tf.json
