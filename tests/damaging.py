@@ -2,12 +2,33 @@
 
 import json
 
+from google.protobuf import text_format
+
 import shapewright
 from shapewright.formats import read_bytes
 from shapewright.report import inference
 
 NUMBERS = (0, 1, 2, 3, 5, 7, 9, 64, 300, -1, -2, -7, 2**31 - 1, -(2**31), 2**40, 2**63 - 1)
 FLOATS = (0.0, 0.5, -1.0, 1e30, float("inf"), float("nan"))
+ODD_VALUES = {
+    "AttrValue": (
+        *("", "i: -3", "i: 4000000000", "f: nan", "f: 2.5", "b: true", "s: ''", "s: 'a,->\\377'"),
+        *("type: 0", "type: DT_VARIANT", "type: DT_RESOURCE", "placeholder: 'T'", "list {}"),
+        *("shape { unknown_rank: true }", "shape { dim { size: -1 } }", "func { name: 'f0' }"),
+        *("tensor { dtype: DT_STRING }", "list { i: [0, -9, 7] }", "list { s: ['', 'b'] }"),
+        *("list { f: inf }", "list { type: [1, 20] }", "list { shape {} }", "list { func {} }"),
+    ),
+    "AttributeProto": (
+        *("", "type: INT i: -3", "type: INT i: 4000000000", "type: FLOAT f: nan", "type: INTS"),
+        *("type: STRING s: 'a,->\\377'", "type: INTS ints: [0, -9, 7]", "type: GRAPH g {}"),
+        *("type: FLOATS floats: inf", "type: STRINGS strings: ''", "type: GRAPHS graphs {}"),
+        *(
+            "type: TENSOR t { data_type: 7 dims: 0 }",
+            "type: TYPE_PROTO tp {}",
+            "ref_attr_name: 'a'",
+        ),
+    ),
+}
 
 
 def nodes_of(model):
@@ -34,11 +55,11 @@ def drop_attribute(random, node, other):
 
 
 def mistype_attribute(random, node, other):
-    """An attribute takes the value of any other."""
-    if _attributes(node) and _attributes(other):
-        target, source = random.choice(_attributes(node)), random.choice(_attributes(other))
+    if _attributes(node):
+        target = random.choice(_attributes(node))
         name = getattr(target, "name", None)
-        target.ParseFromString(source.SerializeToString())
+        target.Clear()
+        text_format.Parse(random.choice(ODD_VALUES[target.DESCRIPTOR.name]), target)
         if name is not None:
             target.name = name
 

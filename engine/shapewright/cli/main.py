@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -64,3 +66,5 @@ def main() -> None:
       shapewright requires unet.onnx --near h=250,w=250
       shapewright verify my_ops.shp
     """
+    # On its way out, Python would search all that the command made for cycles, several times.
+    atexit.register(gc.freeze)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,6 +61,8 @@ def _has_unknown_fields(message: Any) -> bool:
 
 
 def _write_file(target: Path, data: bytes) -> None:
+    import shutil
+
     if target.exists() and not target.is_file():
         raise InputError("not a regular file")
     with _replacing(target) as draft:
@@ -75,6 +76,8 @@ def _write_file(target: Path, data: bytes) -> None:
 
 def _write_folder(graph_file: Path, target: Path, data: bytes) -> None:
     """Copy the SavedModel around `graph_file` to `target`, with `data` in place of that file."""
+    import shutil
+
     folder = graph_file.parent.resolve()
     if target.resolve() in (folder, graph_file.resolve()):
         _write_file(graph_file, data)
