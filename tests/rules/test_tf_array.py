@@ -31,6 +31,8 @@ CHAINS = {
     "offset": lambda s: raw.ConcatOffset(concat_dim=1, shape=[s, s, s])[2] + 1,
     "replace an axis": lambda s: tf.tensor_scatter_nd_update(s, [[2]], s[:1]),
     "scatter": lambda s: tf.scatter_nd([[1], [0], [1]], s, [2]),
+    "one hot": lambda s: s + tf.one_hot(1, tf.size(s), dtype=tf.int32),
+    "sorted axes": lambda s: tf.gather(s, tf.math.top_k(tf.range(tf.size(s)), 2).indices),
     "mask": lambda s: tf.boolean_mask(s, [True, True, False]),
 }
 
