@@ -149,8 +149,7 @@ def equal(a: Any, b: Any) -> Maybe:
     if a is UNKNOWN or b is UNKNOWN:
         return UNKNOWN
     if isinstance(a, _NUMERIC) and isinstance(b, _NUMERIC):
-        same: Maybe = elements.equal(a, b)
-        return same
+        return elements.equal(a, b)
     if type(a) is tuple and type(b) is tuple:
         return elements.all_of(map(equal, a, b)) if len(a) == len(b) else False
     if type(a) in _LISTS and type(b) in _LISTS:

@@ -52,6 +52,7 @@ class RuleSet:
         self.dialect = dialect
         self._library = library
         self._added = added or pmap()
+        self._found = functools.lru_cache(maxsize=4096)(self._find)
 
     def __contains__(self, op: object) -> bool:
         return op in self._added or op in self._library
@@ -67,10 +68,13 @@ class RuleSet:
         """All the rules for an op, oldest first."""
         if op in self._added:
             return self._added[op]
-        return _shipped_versions(*self._library.get(op, ()))
+        return _oldest_first([_shipped_entry(*place) for place in self._library.get(op, ())])
 
     def find(self, op: str, version: int | None = None) -> Entry | None:
         """The rule for an op at this opset or producer version; by default the latest."""
+        return self._found(op, version)
+
+    def _find(self, op: str, version: int | None) -> Entry | None:
         entries = [e for e in self.versions(op) if version is None or e.rule.since <= version]
         return entries[-1] if entries else None
 
@@ -103,7 +107,7 @@ def load_rules(dialect: str, *paths: str | PathLike[str]) -> RuleSet:
     """The shipped rules of a dialect, "tf" or "onnx", and those in the given files or folders."""
     if dialect not in DIALECTS:
         raise InputError(_no_dialect(dialect))
-    rules = RuleSet(dialect, _library_index(dialect))
+    rules = _shipped_rules(dialect)
     return rules.with_units(read_units(paths)) if paths else rules
 
 
@@ -177,8 +181,8 @@ def _library_index(dialect: str) -> Mapping[str, list[Place]]:
 
 
 @functools.cache
-def _shipped_versions(*places: Place) -> tuple[Entry, ...]:
-    return _oldest_first([_shipped_entry(*place) for place in places])
+def _shipped_rules(dialect: str) -> RuleSet:
+    return RuleSet(dialect, _library_index(dialect))
 
 
 @functools.cache

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from shapewright.solver.context import Context
 
 
+_SOURCES: Final = frozenset({INPUT, CONSTANT})
 _ABSENT: Final = Outcome((None,), plain=True)  # type: ignore[arg-type]
 """A parameter for which the caller gave no argument."""
 
@@ -83,17 +84,15 @@ class Evaluator:
         """`head` is the state that a node at the head of a loop passes on."""
         if isinstance(step, Frame):
             return FrameRun(self, step, in_loop).run()
-        if step.op in (INPUT, CONSTANT):
-            return self._finish(step, self._source(step), UNGUARDED, in_loop)
-        rule = self.context.compiled[step.op, step.version]
-        inputs: tuple[Fact | None, ...] | None
-        if rule and rule.role == "merge":
-            inputs, guard = self._any_input(step, head)
+        if (op := step.op) in _SOURCES:
+            outcome, guard = self._source(step), UNGUARDED
         else:
-            inputs, guard = self._all_inputs(step)
-        if inputs is None:
-            return DEAD_NODE
-        outcome = self.context.apply(rule, step, inputs, self.function)
+            rule = self.context.compiled[op, step.version]
+            merges = rule and rule.role == "merge"
+            inputs, guard = self._any_input(step, head) if merges else self._all_inputs(step)
+            if inputs is None:
+                return DEAD_NODE
+            outcome = self.context.apply(rule, step, inputs, self.function)
         if outcome.plain and not guard and step.name not in self.assumed:
             return outcome
         return self._finish(step, outcome, guard, in_loop)
@@ -164,8 +163,6 @@ class Evaluator:
 
     def _finish(self, node: Node, outcome: Outcome, guard: Guard, in_loop: bool) -> Outcome:
         """Makes an outcome, which other nodes may share, this node's own."""
-        if outcome.plain and not guard and node.name not in self.assumed:
-            return outcome
         self.reads.update(outcome.reads)
         if outcome.dead:
             return outcome

@@ -47,6 +47,7 @@ class Scope(Evaluator):
         if self.knowledge.learn([(condition, step.name) for condition in outcome.conditions]):
             if len(self.knowledge.teachers) >= EAGER_TEACHERS:
                 self._calm_until = 2 * depth + 1
+            self._learn()
             self._next_round()
             self._propagate()
 
@@ -57,10 +58,17 @@ class Scope(Evaluator):
     def settle(self) -> None:
         self._propagate()
         for _ in range(MAX_ROUNDS):
-            if not self.knowledge.learn(self.conditions()):
+            if not self._learn():
                 return
             self._next_round()
             self._propagate()
+
+    def _learn(self) -> bool:
+        """One lesson can unlock another: `h // 2` being even says more once `h` is known to be."""
+        conditions, taught = list(self.conditions()), 0
+        while taught < MAX_ROUNDS and self.knowledge.learn(conditions):
+            taught += 1
+        return taught > 0
 
     def conditions(self) -> Iterator[tuple[Condition, str]]:
         """What every successful run meets, each with the node that requires it."""
