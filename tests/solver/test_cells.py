@@ -3,6 +3,7 @@
 import pytest
 
 from building import call, constant, function, node, placeholder, shape, solved, weights
+from looping import dataflow
 
 ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
@@ -140,3 +141,28 @@ def test_a_sent_tensor_arrives():
         node("send", "_Send", "x", **route), node("out", "_Recv", tensor_type="float32", **route)
     )
     assert shape(result, "out") == "[n, 3]"
+
+
+ALIASES = {
+    "merged": [node("alias", "Merge", "s", "handle")],
+    "gathered": [node("both", "Pack", "s", "s"), node("alias", "Gather", "both", "zero")],
+    "carried": dataflow(
+        "alias", "s", "count", [node("other", "Identity", "handle")], uses=["handle"]
+    ),
+}
+
+
+@pytest.mark.parametrize("way", ALIASES)
+def test_a_write_through_a_handle_that_is_no_longer_followed_counts(way):
+    result = run(
+        placeholder("handle", [], "resource"),
+        placeholder("count", [], "int32"),
+        constant("zero", 0),
+        weights("w", 7, 3),
+        node("s", "StackV2", "count"),
+        *ALIASES[way],
+        node("seen", "StackPushV2", "s", "x"),
+        node("unseen", "StackPushV2", "alias", "w"),
+        node("out", "StackPopV2", "s", elem_type="float32"),
+    )
+    assert result["out"].shape is None

@@ -97,3 +97,10 @@ def test_a_loop_in_a_function_skips_the_nodes_that_no_result_needs(inner):
     parts = [f, weights("narrow", 2, 4), call("result", "f", "x", inner)]
     result = solved(*INPUTS, *parts, x="[n, 3]", y="[m, k]")
     assert (result.errors, result.requires, shape(result, "result")) == ((), (), "[n + 2, 3]")
+
+
+def test_a_loop_may_end_though_an_input_of_its_body_is_dead():
+    gate = [node("gate", "Switch", "y", "fed"), node("gated", "Identity", "gate:1")]
+    loop = dataflow("out", "x", "count", [node("side", "Neg", "gated"), *GROW], uses=["gated"])
+    result = run(*gate, constant("count", 2), *loop, node("again", "Switch", "out", "fed"))
+    assert [shape(result, f"again:{port}") for port in (0, 1)] == ["[n + 2, 3]"] * 2

@@ -72,3 +72,8 @@ def escapes(inputs: Iterable[Fact | None], declared_too: bool) -> list[Write]:
 
     lattice.map_leaves(tuple([fact.contents for fact in inputs if fact]), visit)
     return [Write(cell, UNKNOWN) for cell in found if declared_too or cell.initial is DEAD]
+
+
+def loses_handle(outputs: Iterable[Fact | None]) -> bool:
+    """Whether an output is a handle to no known cell, so that writes through it go unseen."""
+    return any(fact and fact.dtype == "resource" and fact.contents is UNKNOWN for fact in outputs)

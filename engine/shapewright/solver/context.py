@@ -22,7 +22,7 @@ from shapewright.language.trial import (
 )
 from shapewright.solver import iteration
 from shapewright.solver.calls import Calls
-from shapewright.solver.cells import CellStore, escapes
+from shapewright.solver.cells import CellStore, escapes, loses_handle
 from shapewright.solver.naming import has_unknowns
 from shapewright.solver.outcome import CallFailure, Outcome, Problem, ProblemKind, bare
 from shapewright.solver.plan import Plan
@@ -106,6 +106,8 @@ class Context:
         except MISUSES as misuse:
             cause = Failure(str(misuse), where=rule.where if rule else "")
             return _nothing_known(node, inputs, trial, "not applied", cause)
+        if loses_handle(outputs.facts):
+            trial.effects += escapes(inputs, declared_too=False)
         return _succeeded(node, outputs, trial)
 
     def call(self, trial: Trial, function: FunctionRef, arguments: Sequence[Fact]) -> Any:

@@ -12,6 +12,7 @@ from shapewright.facts.elements import Maybe
 from shapewright.facts.origins import Origin
 from shapewright.language.trial import MAX_NUMBER
 from shapewright.sizes import Condition, Size, Symbol
+from shapewright.solver.cells import escapes, loses_handle
 from shapewright.solver.loops import Loop, LoopSolver, Trip
 from shapewright.solver.outcome import Guard, Outcome, excused, once_each, under
 from shapewright.solver.plan import Frame, Step, members, needed_by, sources
@@ -34,8 +35,8 @@ class FrameRun:
         self.results = evaluator.results
         self.numbers = itertools.count()
         entries = {name for node in frame.nodes.values() for name in sources(node)}
-        outer = [self.results[name].guard for name in entries - frame.nodes.keys()]
-        self.guard: Guard = frozenset().union(*outer)
+        self.outer = [self.results[name] for name in sorted(entries - frame.nodes.keys())]
+        self.guard: Guard = frozenset().union(*[outcome.guard for outcome in self.outer])
 
     def run(self) -> Outcome:
         entry = tuple([self._entry(name) for name in self.frame.back_edges])
@@ -55,6 +56,8 @@ class FrameRun:
         for step in self.frame.steps:
             own = _effects(step, every[step.name])
             effects += own if failed and self.evaluator.plan.always_runs(step) else excused(own)
+        if any(loses_handle(every[name].outputs) for name in self.frame.back_edges):
+            effects += escapes([x for each in self.outer for x in each.outputs], declared_too=False)
         conditions = [
             condition
             for step in needed
@@ -126,11 +129,14 @@ class FrameRun:
                 renamed[symbol] = sizes.symbol(origin, symbol.lo, symbol.hi)
             return renamed.get(symbol, symbol)
 
-        def outside(outcome: Outcome) -> Outcome:
+        def outside(name: str, outcome: Outcome) -> Outcome:
             outputs = lattice.substitute(outcome.outputs, rename)
-            return outcome if outcome.dead else Outcome(outputs, outcome.ports, guard=self.guard)
+            # An exit may or may not depend on an input that only the body uses.
+            guard = self.guard & outcome.guard
+            guard = guard if guard == self.guard else guard | {(name,)}
+            return outcome if outcome.dead else Outcome(outputs, outcome.ports, guard=guard)
 
-        return {name: outside(self.results[name]) for name in self.frame.exits}
+        return {name: outside(name, self.results[name]) for name in self.frame.exits}
 
     def _fresh(self, lo: float, hi: float) -> Size:
         function, number = self.evaluator.function, next(self.numbers)
