@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import synthetic
 from damaging import damaged, reported
 from shapewright import ShapewrightError
+from shapewright.formats import read_model
 from shapewright.formats.tf.schema import schema
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -59,3 +60,11 @@ def test_the_model_is_sound_before_it_is_damaged(model):
 def test_damage_gives_a_report_or_our_own_error(model, seed):
     with suppress(ShapewrightError):
         assert reported(damaged(model, Random(seed)), dialect(model))
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_comment_in_a_text_model_ends_with_its_line(line_end, tmp_path):
+    lines = ['node { name: "a" op: "Placeholder" }', "# Next", 'node { name: "é" op: "NoOp" }']
+    path = tmp_path / "model.pbtxt"
+    path.write_bytes(line_end.join(lines).encode("utf-8-sig"))
+    assert list(read_model(path).graph.nodes) == ["a", "é"]

@@ -4,6 +4,7 @@ Reading a message field by field from Python is slow, and networks repeat their 
 a *packed* schema a node's attributes are plain bytes, which serve as the key of a memo.
 """
 
+import io
 from collections.abc import Callable
 from typing import Any, Final
 
@@ -62,7 +63,7 @@ def parse_for_reading(schema: Any, packed: Any, data: bytes, count: Callable[[An
 
 def decode_text(data: bytes) -> str:
     try:
-        return data.decode("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise InputError(f"byte {error.start} is not UTF-8 text, as the name promises") from None
 
