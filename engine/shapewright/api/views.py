@@ -85,7 +85,15 @@ class GraphView(Mapping[str, Tensor]):
 
     @functools.cached_property
     def _facts(self) -> dict[str, Fact]:
-        return dict(pair for node in self._nodes() for pair in self._named_outputs(node))
+        facts: dict[str, Fact] = {}
+        results = self._scope.results
+        for node in self._nodes():
+            outcome = results[node.name]
+            if outcome.dead or len(outcome.outputs) != 1:
+                facts.update(self._named_outputs(node))
+            elif (fact := outcome.outputs[0]) and (name := tensor_name(node, 0)):
+                facts[name] = fact
+        return facts
 
 
 class Call(GraphView):
