@@ -36,7 +36,8 @@ def in_folder(folder):
 
 
 def light_onnx_models():
-    return in_folder(Path(find_spec("onnx").origin).parent / "backend" / "test" / "data" / "light")
+    folder = Path(find_spec("onnx").origin).parent / "backend" / "test" / "data" / "light"
+    return [case for case in in_folder(folder) if case.dialect == "onnx"]
 
 
 def keras_application(name):
