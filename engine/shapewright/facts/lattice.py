@@ -8,7 +8,7 @@ from typing import Any, Final, TypeAlias
 from shapewright import sizes
 from shapewright.facts import elements, lists, variants
 from shapewright.facts.elements import TERMS, Maybe, Quotient
-from shapewright.facts.model import DEAD, UNKNOWN, Cells, Fact, Open, Record
+from shapewright.facts.model import DEAD, UNKNOWN, Cells, Fact, Open, Record, Unknown
 from shapewright.facts.origins import is_named
 from shapewright.sizes import Condition, Expr, Size, Symbol
 
@@ -16,7 +16,7 @@ Assume: TypeAlias = Callable[[Condition], object]
 Leaf: TypeAlias = Callable[[Any, Any], Any]
 
 _LISTS: Final = (tuple, Open)
-_CONSTANT: Final = frozenset({int, float, bool, str, type(None), type(UNKNOWN)})
+_CONSTANT: Final = frozenset({int, float, bool, str, type(None), Unknown})
 _NUMERIC: Final = (int, float, Expr, Condition, Quotient)
 
 
@@ -146,7 +146,7 @@ def _combine_facts(a: Fact, b: Fact, differ: Leaf) -> Fact:
 
 def equal(a: Any, b: Any) -> Maybe:
     """Whether two values, lists among them, are the same."""
-    if a is UNKNOWN or b is UNKNOWN:
+    if type(a) is Unknown or type(b) is Unknown:
         return UNKNOWN
     if isinstance(a, _NUMERIC) and isinstance(b, _NUMERIC):
         return elements.equal(a, b)
