@@ -32,7 +32,7 @@ class Scope(Evaluator):
             outcome = results[step.name] = evaluate(step)
             if not outcome.plain:
                 self._note(step, outcome)
-                if outcome.conditions and not outcome.guard and self._always_runs(step):
+                if outcome.conditions and not outcome.guard and self.plan.always_runs(step):
                     self._learn_early(step, outcome)
         self.settle()
 
@@ -73,22 +73,19 @@ class Scope(Evaluator):
     def conditions(self) -> Iterator[tuple[Condition, str]]:
         """What every successful run meets, each with the node that requires it."""
         for step, outcome in self._noted():
-            if not outcome.guard and self._always_runs(step):
+            if not outcome.guard and self.plan.always_runs(step):
                 for condition in outcome.conditions:
                     yield condition, step.name
 
     def effects(self) -> Iterator[Any]:
         for step, outcome in self._noted():
-            effects = outcome.effects if self._always_runs(step) else excused(outcome.effects)
+            effects = outcome.effects if self.plan.always_runs(step) else excused(outcome.effects)
             yield from effects if type(step) is Frame else under(step.name, effects)
 
     def _noted(self) -> Iterator[tuple[Step, Outcome]]:
         depths = self.plan.depths
         for name in sorted(self.noted, key=lambda name: (depths.get(name, 0), name)):
             yield self.noted[name], self.results[name]
-
-    def _always_runs(self, step: Step) -> bool:
-        return any(node.name in self.plan.needed for node in members(step))
 
     def _note(self, step: Step, outcome: Outcome) -> None:
         if outcome.conditions or outcome.effects:
@@ -132,9 +129,6 @@ class MainScope(Scope):
         self.writers: dict[str, None] = {}
         self.unwritten: dict[Cell, None] = {}
         super().solve()
-
-    def _always_runs(self, step: Step) -> bool:
-        return True
 
     def _awaits_writers(self) -> bool:
         return bool(self.readers)
