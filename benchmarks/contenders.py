@@ -62,6 +62,15 @@ def for_onnx():
         model = onnx_ir.from_proto(onnx.load_from_string(data))
         return infer_symbolic_shapes(model, warn_on_missing=False)
 
+    stored_value = SymbolicShapeInference._try_get_value
+
+    def inline_value(inference, node, i):
+        """Bytes have no folder, so onnxruntime would fail where it looks at external weights."""
+        tensor = inference.initializers_.get(node.input[i]) if i < len(node.input) else None
+        return None if tensor and tensor.data_location else stored_value(inference, node, i)
+
+    SymbolicShapeInference._try_get_value = inline_value
+
     def onnxruntime(data, _inputs):
         clear_cache()
         return SymbolicShapeInference.infer_shapes(onnx.load_from_string(data), auto_merge=True)

@@ -20,7 +20,7 @@ from shapewright.facts import UNKNOWN, Fact, Open, Record
 from shapewright.language import syntax as s
 from shapewright.language.ruleset import Entry
 from shapewright.language.units import Unit
-from shapewright.verify import Oracle, data, judging, spelling, verify_rule
+from shapewright.verify import Oracle, data, judging, spelling
 from shapewright.verify.blurring import Blur, blurred
 from shapewright.verify.breeding import Breeder, Pool
 from shapewright.verify.campaign import EXAMPLES, Campaign
@@ -30,13 +30,14 @@ from shapewright.verify.repair import is_small
 from shapewright.verify.selection import Target, select
 from shapewright.verify.subject import Answer, Subject
 
-REFERENCE_CASES = 1000
+REFERENCE_CASES = 600
 OPERATORS = {
     **{"+": "-", "-": "+", "*": "+", "//": "*", "%": "//", "and": "or", "or": "and"},
     **{"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "=="},
 }
 CALLS = {"min": "max", "max": "min", "all": "any", "any": "all", "sum": "prod", "prod": "sum"}
 
+CHANGED = "changes behaviour"
 CAUGHT = "changes behaviour: caught"
 MISSED = "changes behaviour: missed"
 LAXER = "only weakens a rejection"
@@ -141,9 +142,9 @@ class Reference:
         self.runs: list[tuple[Case, Ran, Blur, Answer]] = []
         self.rejected: list[Case] = []
         self.original, choose = subject, Choices(Random(f"reference {seed} {subject.op}"))
-        pool, seen, crashes = Pool(), set(), 0
-        seeds = Breeder(subject, definitions, pool, choose).from_examples()
-        for _ in range(3 * REFERENCE_CASES):
+        pool, seen, losses = Pool(), set(), 0
+        seeds = Breeder(subject, definitions, pool, choose).from_examples(12)
+        for tries in range(3 * REFERENCE_CASES):
             breeder = Breeder(subject, definitions, pool, choose)
             case, screened = seeds.pop() if seeds else breeder.candidate()
             if choose.chance(0.1):
@@ -154,12 +155,16 @@ class Reference:
             seen.add(case.key())
             verdict = oracle.run(case)
             if not isinstance(verdict, Ran):
-                crashes += verdict.kind in ("crash", "hang")
+                losses += {"crash": 1, "hang": 25, "absent": 50}.get(verdict.kind, 0)
                 self.rejected += [case] if screened.error else []
             elif self._add(case, verdict, judging.in_full(case)):
                 pool = pool.with_case(case, self.runs[-1][3].trial.path)
                 self._add(case, verdict, blurred(choose, case.inputs()))
-            if len(pool.valid) >= REFERENCE_CASES or crashes >= 50:
+            if (
+                len(pool.valid) >= REFERENCE_CASES
+                or losses >= 50
+                or (tries > 200 and not self.runs)
+            ):
                 break
 
     def _add(self, case: Case, ran: Ran, blur: Blur) -> bool:
@@ -168,7 +173,7 @@ class Reference:
         return not flaw
 
     def compare(self, faulty: Subject) -> tuple[str, str]:
-        """What a fault that was not caught does, and a case that shows it."""
+        """What a fault does, and a case that shows it."""
         outcome = SAME, ""
         for case, ran, blur, before in self.runs:
             after = faulty.answer(case, blur.inputs)
@@ -179,10 +184,10 @@ class Reference:
                 continue
             shown = spelling.call(case, blur.inputs)
             if judging.judge(faulty, case, ran, blur)[1]:
-                return MISSED, shown
+                return CHANGED, shown
             if after.outputs != before.outputs:
                 if blur == judging.in_full(case) and not _covers(after.outputs, before.outputs):
-                    return MISSED, shown
+                    return CHANGED, shown
                 outcome = VAGUER, shown
         for case in self.rejected:
             if outcome[0] == SAME and faulty.answer(case).outputs:
@@ -230,19 +235,26 @@ def _shares(original: Subject, flaw: judging.Flaw) -> bool:
     return not less.outputs or bool(judging.lost_precision(answer, less))
 
 
-def outcomes(target: Target, faults: list[Fault], oracle: Oracle, seed: int) -> Iterator[Any]:
-    """Each fault, with what became of it and a case that shows that."""
-    reference, original = None, Subject(target.entry, target.op)
-    found = oracle.definitions(target.op, target.entry.rule.since, target.last_version)
+def outcomes(target: Target, oracle: Oracle, random: Random, options: Any) -> Iterator[Any]:
+    """Some faults of a rule, what became of each, and a case. Nothing if its kernel cannot run."""
+    entry, op, last = target
+    original, possible = Subject(entry, op), list(possible_faults(entry))
+    found = oracle.definitions(op, entry.rule.since, last)
     definitions = [each.with_variables() for each in found if not each.obstacle]
-    for fault in faults:
-        faulty = Subject(planted(target.entry, fault), target.op)
-        flaws = Campaign(faulty, definitions, oracle, EXAMPLES).flaws(seed, shrink=False)
-        if any(not _shares(original, flaw) for flaw in flaws):
-            yield fault, CAUGHT, ""
-        else:
-            reference = reference or Reference(original, definitions, oracle, seed)
-            yield fault, *reference.compare(faulty)
+    if len(possible) < options.faults or not definitions:
+        return
+    if any(p.held for p in definitions[0].inputs) and not original.reads_cells():
+        return
+    oracle.begin(op)
+    reference = Reference(original, definitions, oracle, options.seed)
+    for fault in random.sample(possible, options.faults) if reference.runs else ():
+        faulty = Subject(planted(entry, fault), op)
+        outcome, case = reference.compare(faulty)
+        if outcome == CHANGED:
+            campaign = Campaign(faulty, definitions, oracle, EXAMPLES)
+            flaws = campaign.flaws(options.seed, shrink=False)
+            outcome = CAUGHT if any(not _shares(original, flaw) for flaw in flaws) else MISSED
+        yield fault, outcome, case
 
 
 def measure(dialect: str, options: argparse.Namespace, counts: Counter[str]) -> None:
@@ -251,32 +263,24 @@ def measure(dialect: str, options: argparse.Namespace, counts: Counter[str]) -> 
     for target in select((), dialect, ()):
         by_rule.setdefault(id(target.entry), []).append(target)
     rules = random.sample(list(by_rule.values()), len(by_rule))
-    left = options.rules
     with Oracle(dialect) as oracle:
         for target in map(random.choice, rules):
-            entry, op, last = target
-            possible = list(possible_faults(entry))
-            if len(possible) < options.faults:
-                continue
-            original = verify_rule(entry, op, oracle, seed=options.seed, last_version=last)
-            counts[f"rules drawn that are {original.status}"] += 1
-            if original.status != "passed":
-                continue
-            faults = random.sample(possible, options.faults)
-            for fault, outcome, case in outcomes(target, faults, oracle, options.seed):
+            for fault, outcome, case in outcomes(target, oracle, random, options):
                 counts.update([outcome, "planted", f"planted: {dialect}", f"planted: {fault.kind}"])
-                if outcome == MISSED or (options.show and outcome != CAUGHT):
-                    print(f"{outcome}: {op}: {fault}\n    {case}"[:600], flush=True)
-            if not (left := left - 1):
+                if outcome == MISSED or options.show:
+                    print(f"{outcome}: {target.op}: {fault}\n    {case}"[:600], flush=True)
+            if counts[f"planted: {dialect}"] >= options.rules * options.faults:
                 break
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--rules", type=int, default=20, help="rules of each dialect")
-    parser.add_argument("--faults", type=int, default=6, help="faults in each rule")
-    parser.add_argument("--show", action="store_true", help="list every fault that is not caught")
+    parser.add_argument("--rules", type=int, default=10, help="rules of each dialect")
+    parser.add_argument("--faults", type=int, default=10, help="faults in each rule")
+    parser.add_argument(
+        "--show", action="store_true", help="list every fault, not only those missed"
+    )
     options = parser.parse_args()
     counts: Counter[str] = Counter(dict.fromkeys((CAUGHT, MISSED, LAXER, VAGUER, SAME), 0))
     for dialect in ("tf", "onnx"):
