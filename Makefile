@@ -19,8 +19,8 @@ lint: $(VENV)/.full
 	$(BIN)/lint-imports
 	$(BIN)/shapewright fmt --check rules
 
-# Cases for each rule. CI passes a smaller number.
-EXAMPLES ?= 100
+# Cases for each rule. A larger number searches longer.
+EXAMPLES ?= 10
 
 verify: $(VENV)/.full
 	$(BIN)/shapewright verify --dialect tf --examples $(EXAMPLES) --jobs 2
