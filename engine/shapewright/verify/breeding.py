@@ -53,9 +53,9 @@ class Breeder:
         self._mutator = Mutator(self._drawer)
         self._repairer = Repairer(self._drawer, self._mutator)
 
-    def from_examples(self) -> list[tuple[Case, Answer]]:
+    def from_examples(self, times: int) -> list[tuple[Case, Answer]]:
         """Each as it stands too, since it may be the rule that is wrong to reject it."""
-        cases = list(self._drawer.from_examples())
+        cases = [c for i in range(times) for c in self._drawer.from_examples(alike=i % 2 == 1)]
         unchanged = [(case, self._subject.screen(case)) for case in cases]
         mended = [self._repairer.repaired(case, 4) for case, said in unchanged if said.error]
         return unchanged + mended
@@ -77,6 +77,8 @@ class Breeder:
         if not self._pool.solid:
             return None
         case = self._mutator.mutated(self._parent())
+        if self._choose.chance(0.3):
+            case = self._mutator.mutated(case)
         screened = self._subject.screen(case)
         return (case, screened) if screened.error else None
 

@@ -115,7 +115,7 @@ class Campaign:
     def _rounds(self, random: Random, max_shrinks: int) -> Iterator[Flaw | None]:
         choose = Choices(random)
         breeder = Breeder(self._subject, self._definitions, self.pool, choose)
-        for case, screened in breeder.from_examples() + breeder.from_examples():
+        for case, screened in breeder.from_examples(min(2 + self._examples // 25, 8)):
             if not self._is_done():
                 yield self._check(choose, case, screened)
         while not self._is_done():

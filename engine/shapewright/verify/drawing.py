@@ -28,6 +28,7 @@ class Drawer:
         self.subject, self.definitions, self.choose = subject, definitions, choose
         self.declared: dict[str, s.Attribute] = {a.name: a for a in subject.rule.attributes}
         self._rank, self._sizes = 2, [1, 2]
+        self._free: Sequence[int] = ()
 
     def case(self) -> Case:
         """A case whose tensors mostly share a rank and a few sizes."""
@@ -197,8 +198,12 @@ class Drawer:
     def _length(self) -> int:
         return self._rank if self.choose.chance(0.25) else self.size()
 
-    def from_examples(self) -> Iterator[Case]:
-        """The rule's own examples, with numbers for their names and unknowns."""
+    def from_examples(self, alike: bool) -> Iterator[Case]:
+        """The rule's own examples, with numbers for their names and unknowns.
+
+        If these are all `alike`, sizes that must agree do so without the help of the rule.
+        """
+        self._free = (self.choose.between(2, 5),) if alike else range(1, 7)
         for example in self.subject.rule.examples:
             if example.error is None:
                 with contextlib.suppress(Failure, *MISUSES):
@@ -209,7 +214,7 @@ class Drawer:
         numbers: dict[sizes.Symbol, int] = {}
 
         def number(symbol: sizes.Symbol) -> int:
-            return numbers.setdefault(symbol, choose.between(1, 6))
+            return numbers.setdefault(symbol, choose.one(self._free))
 
         stated = {each.name: examples.evaluate(unit, each.value) for each in example.settings}
         stated = {name: lattice.substitute(value, number) for name, value in stated.items()}
@@ -255,7 +260,7 @@ class Drawer:
         if isinstance(shape, Open):
             shape = (*shape.head, *self.shape(self.choose.below(3)), *shape.tail)
         # A formula such as `n - 3` may have come out below 0.
-        shape = tuple(self.choose.between(1, 4) if n is UNKNOWN else max(n, 0) for n in shape)
+        shape = tuple(self.choose.one(self._free) if n is UNKNOWN else max(n, 0) for n in shape)
         if type(fact.value) is not tuple:
             return self.tensor(dtype, shape)
         return data.holding(dtype, shape, [1 if x is UNKNOWN else x for x in fact.value])
