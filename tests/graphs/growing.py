@@ -141,7 +141,8 @@ class Grower:
     def from_shape(self):
         """Computes on a whole shape, whose length may not be known."""
         w, x = self.w, self.recent(self.of("float32"))
-        dims, other = w.shape(x), self.pick([self.between(1, 3), self.size()])
+        # An integer division by zero would end onnxruntime's process.
+        dims, other = w.shape(x), self.pick([self.between(1, 3), w.apply("max", self.number(), 1)])
         if self.chance(0.5):
             dims = w.apply(self.pick(["+", "-", "//", "%", "min", "max"]), dims, other)
         if self.chance(0.3):

@@ -94,7 +94,7 @@ class Run:
         if not isinstance(said, Expr | Condition):
             return True
         if isinstance(said, Symbol):
-            values.setdefault(said.name, real)
+            values.setdefault(said.name, int(real))
         if not all(keeps_to(s, values[s.name]) for s in said.symbols if s.name in values):
             return False
         if all(symbol.name in values for symbol in said.symbols):
