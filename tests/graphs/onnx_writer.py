@@ -178,11 +178,19 @@ class OnnxWriter:
         return self.op("SequenceAt", items, index, dtype="float32", rank=items.rank)
 
     def stack(self, items):
-        attrs = {"axis": 0, "new_axis": 1}
-        return self.op("ConcatFromSequence", items, dtype="float32", rank=items.rank + 1, **attrs)
+        return self.concat_list(items, new_axis=1)
 
-    def concat_list(self, items):
-        return self.op("ConcatFromSequence", items, axis=0, dtype="float32", rank=items.rank)
+    def concat_list(self, items, new_axis=0):
+        attrs = {"axis": 0, "new_axis": new_axis, "rank": items.rank + new_axis}
+        whole = self.op("ConcatFromSequence", items, dtype="float32", **attrs)
+
+        def fits(given):
+            row = self.unsqueeze(given[0], 0) if new_axis else given[0]
+            return [self.concat([whole, row], 0)]
+
+        body, _ = self.subgraph([items._replace(dtype="float32")], fits)
+        self.op("SequenceMap", items, body=body)
+        return whole
 
     # ------------------------------------------------------------ bodies
 
@@ -261,17 +269,19 @@ def scan(g):
     if g.depth > 1:
         return []
 
+    def padded(x):
+        """The kernel makes up the shapes of a scan of no steps, and may crash on an empty slice."""
+        return w.pad(x, [0] * x.rank, [1] * x.rank)
+
     def step(given):
         inner = g.inside([*passed, *given])
-        return [g.pick([given[0], inner.following(given[0])]), inner.tensor(g.between(1, 2))]
+        row = padded(inner.tensor(g.between(1, 2)))
+        return [g.pick([given[0], inner.following(given[0])]), row]
 
     body, (_, row) = w.subgraph([state, x._replace(rank=x.rank - 1)], step)
-    axis = g.axis(x)
-    axes = {"scan_input_axes": [axis], "scan_output_axes": [g.between(-1, 1)]}
-    # The kernel makes up the shapes of a scan of no steps.
-    steps = w.concat([x, g.resized(x, axis, 1)], axis)
+    axes = {"scan_input_axes": [g.axis(x)], "scan_output_axes": [g.between(-1, 1)]}
     models = [state, row._replace(rank=row.rank + 1)]
-    return w.node("Scan", [state, steps], models, body=body, num_scan_inputs=1, **axes)
+    return w.node("Scan", [state, padded(x)], models, body=body, num_scan_inputs=1, **axes)
 
 
 def scan_outputs(g):
