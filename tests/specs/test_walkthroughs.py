@@ -1,4 +1,4 @@
-"""The pages on writing rules print what they show. REGENERATE=1 rewrites their output."""
+"""The README and the pages on writing rules print what they show. REGENERATE=1 rewrites their output."""
 
 import os
 import re
@@ -7,16 +7,21 @@ from pathlib import Path
 
 import pytest
 
-DOCS = Path(__file__).parents[2] / "docs"
+ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"```(\w+)(?: title=(\S+))?\n(.*?)```", re.DOTALL)
 
 
 @pytest.mark.parametrize(
     ("name", "statuses"),
-    [("tutorial.md", [0, 0, 0, 0, 1, 0, 0, 0, 0]), ("authoring.md", [2, 0, 1, 0, 0, 2, 0])],
+    [
+        ("README.md", [0, 1, 0]),
+        ("docs/tutorial.md", [0, 0, 0, 0, 1, 0, 0, 0, 0]),
+        ("docs/authoring.md", [2, 0, 1, 0, 0, 2, 0]),
+    ],
 )
 def test_page(name, statuses, run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    Path("examples").symlink_to(ROOT / "examples")
     found = []
 
     def output(line):
@@ -39,7 +44,7 @@ def test_page(name, statuses, run, tmp_path, monkeypatch):
         lines = re.findall(r"^\$ (.*)", body, re.MULTILINE)
         return "```console\n" + "".join(f"$ {line}\n{output(line)}" for line in lines) + "```"
 
-    page = DOCS / name
+    page = ROOT / name
     replayed = BLOCK.sub(replay, page.read_text("utf-8"))
     assert found == statuses
     if os.environ.get("REGENERATE"):

@@ -71,7 +71,8 @@ def command(
         sections.append((f"stored ({layout})", inference.stored_rows(stored, result)))
         lines = list(inference.table(sections))
         if result.requires:
-            lines += ["requires", *[f"  {condition}" for condition in result.requires]]
+            kept, remarks = inference.abridged(result.requires, everything)
+            lines += ["requires", *[f"  {line}" for line in (*kept, *remarks)]]
         show([*lines, inference.summary(result)])
     finish(result, errors)
 

@@ -106,7 +106,9 @@ class CompiledRule:
         try:
             results = self._body(trial, attrs, inputs, node)
         except Failure as failure:
-            failure.where = failure.where or self.where
+            # A step of another file serves many rules, so its line alone would say too little.
+            if failure.where.rpartition(":")[0] != self.where.rpartition(":")[0]:
+                failure.where = ", in ".join(filter(None, (self.where, failure.where)))
             raise
         if results is DEAD:
             raise Unreached

@@ -9,10 +9,9 @@ from typing import Any, Final
 from shapewright.api.explanations import MAX_STEPS, Cause, Explanation
 from shapewright.api.names import node_label
 from shapewright.api.requirements import Nearest, Requirement
+from shapewright.report.inference import abridged
 
 MAX_CAUSES: Final = 10
-MAX_REQUIREMENTS: Final = 12
-MAX_CONDITION: Final = 160
 _MAX_ALIKE: Final = 3
 _MAX_COLUMN: Final = 44
 
@@ -80,13 +79,10 @@ def requirement_lines(
         _, node, op, path = requirement
         return node_label(op, path or (node,)) if node else "assumed"
 
-    short = [each for each in requirements if len(each.condition) <= MAX_CONDITION]
-    shown = requirements if everything else short[:MAX_REQUIREMENTS]
-    for line in _columns([(each.condition, imposer(each)) for each in shown]):
-        yield line.removeprefix("  ")
-    if more := len(requirements) - len(shown):
-        yield f"{_count(more, 'long or further condition')} left out; --all lists every one."
-        yield "Giving equal input sizes one name, with --input, makes them fewer and shorter."
+    kept, remarks = abridged([each.condition for each in requirements], everything)
+    rows = [(each.condition, imposer(each)) for each in requirements if each.condition in kept]
+    yield from (line.removeprefix("  ") for line in _columns(rows))
+    yield from remarks
 
 
 def nearest_lines(start: Mapping[str, int], nearest: Nearest) -> Iterator[str]:

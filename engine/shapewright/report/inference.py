@@ -18,6 +18,8 @@ from shapewright.sizes import Expr
 Row: TypeAlias = tuple[str, str, str]
 
 MAX_NESTED_CALLS: Final = 10_000
+MAX_REQUIREMENTS: Final = 12
+MAX_CONDITION: Final = 160
 
 
 def as_json(result: Result) -> dict[str, Any]:
@@ -109,6 +111,18 @@ def table(sections: Sequence[tuple[str, Sequence[Row]]]) -> Iterator[str]:
             yield title
         for name, dtype, shape in section:
             yield f"  {name:{names}}  {dtype:{dtypes}}  {shape}"
+
+
+def abridged(conditions: Sequence[str], everything: bool) -> tuple[dict[str, None], list[str]]:
+    """The conditions that fit a screen, in order, and the lines that tell of the rest."""
+    short = [condition for condition in conditions if len(condition) <= MAX_CONDITION]
+    kept = dict.fromkeys(conditions if everything else short[:MAX_REQUIREMENTS])
+    more = sum(condition not in kept for condition in conditions)
+    remarks = [
+        f"{more:,} long or further condition{'s' * (more > 1)} left out; --all lists every one.",
+        "Giving equal input sizes one name, with --input, makes them fewer and shorter.",
+    ]
+    return kept, remarks if more else []
 
 
 def summary(result: Result) -> str:

@@ -44,7 +44,7 @@ class OnnxKernels:
             import onnxruntime
         except ImportError:
             raise InputError(
-                "verifying ONNX rules needs onnxruntime: pip install 'shapewright[ort]'"
+                "verifying ONNX rules needs the extra `ort`: pip install onnxruntime"
             ) from None
         if libraries:
             raise InputError("only TensorFlow's kernels can come from a library")
