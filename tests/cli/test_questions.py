@@ -66,7 +66,7 @@ def test_explain_as_json(run):
     (axis,) = answer["axes"]
     assert (answer["shape"], axis["axis"]) == ([1, 4, 62, 62], 3)
     assert [step.get("formula") for step in axis["steps"]] == ["125 // 2", "250 // 2", None]
-    assert "from 31 to 15" in answer["errors"][0]["trace"][2]
+    assert "from 31 to 15" in answer["errors"][0]["trace"][1]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from shapewright.facts import UNKNOWN, Fact, Record
 from shapewright.facts.dtypes import DTYPES
 from shapewright.formats import read_bytes, read_model
 from shapewright.formats.onnx.tensors import DTYPE_CODES
-from shapewright.graph import CONSTANT, INPUT, AttrRef, FunctionRef
+from shapewright.graph import CONSTANT, INPUT, AttrRef
 from shapewright.sizes import symbol
 
 HEADER = '<ir_version: 10, opset_import: ["" : 18, "com.microsoft" : 1, "local" : 1]>'

@@ -1,4 +1,4 @@
-"""The README and the pages on writing rules print what they show. REGENERATE=1 rewrites their output."""
+"""The README and the authoring pages print what they show. REGENERATE=1 rewrites their output."""
 
 import os
 import re

@@ -43,7 +43,9 @@ def tensors(
 
 def blurs(*concrete: Fact) -> st.SearchStrategy[Blur]:
     """Partial facts that are true of these tensors, as `inputs`, and their symbols' `numbers`."""
-    return st.randoms(use_true_random=False).map(lambda random: blurred(Choices(random), concrete))
+    # Drawn choices shrink well but lean to blurring little; seeded ones blur at the full rate.
+    sources = st.randoms(use_true_random=False) | st.randoms(use_true_random=True)
+    return sources.map(lambda random: blurred(Choices(random), concrete))
 
 
 def facts(dtypes: Sequence[str] = _DTYPES) -> st.SearchStrategy[Fact]:
