@@ -20,7 +20,7 @@ lint: $(VENV)/.full
 	$(BIN)/shapewright fmt --check rules
 
 # Cases for each rule. A larger number searches longer.
-EXAMPLES ?= 10
+EXAMPLES ?= 50
 
 verify: $(VENV)/.full
 	$(BIN)/shapewright verify --dialect tf --examples $(EXAMPLES) --jobs 2
