@@ -54,6 +54,10 @@ def tracked(x: Any) -> Any:
     return x
 
 
+def is_size(x: Any) -> bool:
+    return type(x) is int or isinstance(x, Expr)
+
+
 def as_size(x: Any) -> Axis:
     """`x` as an integer, or unknown if it may not be one."""
     kind = type(x)

@@ -8,11 +8,11 @@ from typing import Any, Final, NamedTuple, Protocol
 
 from shapewright import sizes
 from shapewright.facts import DEAD, UNKNOWN, Cell, Fact, elements, lattice
-from shapewright.facts.elements import Maybe
+from shapewright.facts.elements import Maybe, is_size
 from shapewright.facts.origins import Placeholder, is_data, is_named
 from shapewright.facts.text import NameOf, plain_name, show
 from shapewright.graph import FunctionRef
-from shapewright.sizes import MAX_AXIS, Condition, Expr, Size, Symbol
+from shapewright.sizes import MAX_AXIS, Condition, Size, Symbol
 
 VALUE_LIMIT: Final = 256
 """By default, the most elements that a tensor may have for its value to be followed."""
@@ -224,7 +224,7 @@ class Trial:
                 return elements.any_of(
                     [elements.all_of([test, x]), elements.all_of([elements.negate(test), y])]
                 )
-            if not (_is_size(x) and _is_size(y)):
+            if not (is_size(x) and is_size(y)):
                 return UNKNOWN
             if isinstance(test, Condition):
                 formula = elements.tracked(sizes.select(test, x, y))
@@ -248,7 +248,3 @@ def worth_learning(test: Maybe) -> Maybe:
 
 def _is_truth(x: Any) -> bool:
     return isinstance(x, (bool, Condition))
-
-
-def _is_size(x: Any) -> bool:
-    return type(x) is int or isinstance(x, Expr)

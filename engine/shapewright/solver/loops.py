@@ -12,7 +12,7 @@ from typing import Any, Final, NamedTuple
 
 from shapewright import sizes
 from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Fact, Record, elements, lattice, variants
-from shapewright.facts.elements import Maybe
+from shapewright.facts.elements import Maybe, is_size
 from shapewright.language.trial import MAX_NUMBER
 from shapewright.sizes import MAX_AXIS, Condition, Expr, Size, Symbol
 
@@ -43,10 +43,6 @@ class _Changing(NamedTuple):
     leaf: Any
     lo: float = -MAX_NUMBER
     hi: float = MAX_NUMBER
-
-
-def _is_size(x: Any) -> bool:
-    return type(x) is int or isinstance(x, Expr)
 
 
 def _with(state: Any, symbol: Size, size: Size) -> Any:
@@ -113,7 +109,7 @@ class LoopSolver:
     def _widen(self, head: Any, result: Any, index: Size, may_guess: bool) -> Any:
         def differ(old: Any, new: Any) -> Any:
             change = new if type(new) is _Changing else self._changing(new)
-            if not (_is_size(old) and _is_size(change.leaf)):
+            if not (is_size(old) and is_size(change.leaf)):
                 return UNKNOWN
             if old in self.carried:
                 return self._widened(old, change)
@@ -129,7 +125,7 @@ class LoopSolver:
             """What is left of the result where the head was unreached."""
             if type(leaf) is not _Changing:
                 return leaf
-            return self._symbol(leaf.lo, leaf.hi) if _is_size(leaf.leaf) else UNKNOWN
+            return self._symbol(leaf.lo, leaf.hi) if is_size(leaf.leaf) else UNKNOWN
 
         return lattice.map_terms(lattice.combine(head, self._marked(result), differ), adopt)
 
@@ -156,7 +152,7 @@ class LoopSolver:
 
     @staticmethod
     def _changing(leaf: Any, lo: float = -MAX_NUMBER, hi: float = MAX_NUMBER) -> _Changing:
-        least, most = sizes.bounds(leaf) if _is_size(leaf) else (lo, hi)
+        least, most = sizes.bounds(leaf) if is_size(leaf) else (lo, hi)
         return _Changing(leaf, min(max(lo, least), hi), max(min(hi, most), lo))
 
     def _carry(self, start: Any, change: _Changing) -> Size:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import Any, Final, NamedTuple
 
 from shapewright.facts import lattice
+from shapewright.facts.elements import is_size
 from shapewright.language.trial import Failure
-from shapewright.sizes import Condition, Expr
+from shapewright.sizes import Condition
 from shapewright.solver.outcome import Problem
 from shapewright.solver.plan import members
 from shapewright.solver.scope import Scope
@@ -92,7 +93,7 @@ def sides(visit: Visit) -> list[Spot]:
         shared = {s.value for s in first} & {s.value for s in second}
         groups = [[s for s in side if s.value not in shared] or side for side in (first, second)]
     else:
-        said = [part for part in failure.parts if _is_size(part)]
+        said = [part for part in failure.parts if is_size(part)]
         moved = [s for s in suspects if not s.failure or _numbers(s.failure) != _numbers(failure)]
         groups = [[s for s in moved if s.value in said] or [s for s in moved if not s.failure]]
     return list(dict.fromkeys(s.spot for group in groups for s in _distinct(group)[:MAX_PER_SIDE]))
@@ -100,7 +101,7 @@ def sides(visit: Visit) -> list[Spot]:
 
 def _suspects(visit: Visit) -> Iterator[_Suspect]:
     parts = input_parts(visit).items()
-    sizes = [(key, *pair) for key, pair in parts if key[1].kind != "rank" and _is_size(pair[1])]
+    sizes = [(key, *pair) for key, pair in parts if key[1].kind != "rank" and is_size(pair[1])]
     for key, spot, value in sizes[:MAX_SUSPECTS]:
         probe = Probe(visit, {key: value + _NUDGE})
         if probe.failure or probe.outputs is not None:
@@ -109,7 +110,7 @@ def _suspects(visit: Visit) -> Iterator[_Suspect]:
 
 def _one_side(suspects: list[_Suspect], failure: Failure, side: int) -> list[_Suspect]:
     """The size that is one side of the clash, or else those that the side is computed from."""
-    if len(failure.clash) != 2 or not _is_size(own := failure.clash[side]):
+    if len(failure.clash) != 2 or not is_size(own := failure.clash[side]):
         return []
     moving = [
         suspect
@@ -138,8 +139,4 @@ def _distinct(suspects: list[_Suspect]) -> list[_Suspect]:
 
 def _numbers(failure: Failure) -> list[Any]:
     """The message less its whole shapes, which change with every axis."""
-    return [part for part in failure.parts if type(part) is str or _is_size(part)]
-
-
-def _is_size(x: Any) -> bool:
-    return type(x) is int or isinstance(x, Expr)
+    return [part for part in failure.parts if type(part) is str or is_size(part)]

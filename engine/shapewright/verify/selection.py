@@ -11,7 +11,7 @@ from shapewright.language.check import check
 from shapewright.language.ruleset import DIALECTS, Entry, load_rules, read_units
 from shapewright.language.source import refuse
 from shapewright.language.trial import LATEST
-from shapewright.language.units import LIBRARY, Unit
+from shapewright.language.units import Unit
 
 
 class Target(NamedTuple):
@@ -48,7 +48,7 @@ def _shipped(dialect: str, ops: Sequence[str]) -> list[Target]:
 
 def in_files(units: Sequence[Unit], dialect: str | None) -> list[Target]:
     refuse([fault for unit in units for fault in check(unit)])
-    own = [unit for unit in units if not _is_shipped(unit)]
+    own = [unit for unit in units if not unit.is_shipped]
     sets = {name: load_rules(name).with_units(own) for name in DIALECTS}
     targets = []
     for unit in units:
@@ -56,14 +56,9 @@ def in_files(units: Sequence[Unit], dialect: str | None) -> list[Target]:
         for entry in entries:
             for op in entry.rule.ops if dialect in (None, entry.rule.dialect) else ():
                 peers = [other for other in entries if op in other.rule.ops]
-                versions = peers if _is_shipped(unit) else sets[entry.rule.dialect].versions(op)
+                versions = peers if unit.is_shipped else sets[entry.rule.dialect].versions(op)
                 targets.append(_target(entry, op, versions))
     return targets
-
-
-def _is_shipped(unit: Unit) -> bool:
-    folder = unit.source.folder
-    return folder is not None and folder.resolve().is_relative_to(LIBRARY.resolve())
 
 
 def _target(entry: Entry, op: str, versions: Iterable[Entry]) -> Target:
