@@ -21,11 +21,12 @@ from shapewright.language.units import Unit
 class Linker:
     """Compiles each top-level definition once. A subclass can watch which arms run.
 
-    With `reports_checks`, the trial is asked to admit even what plainly holds.
+    With `reports_checks`, the trial is asked to admit even what plainly holds. With
+    `reports_operands`, its `observe` gets those of each operator, call, list and pattern.
     """
 
-    def __init__(self, reports_checks: bool = False) -> None:
-        self.reports_checks = reports_checks
+    def __init__(self, reports_checks: bool = False, reports_operands: bool = False) -> None:
+        self.reports_checks, self.reports_operands = reports_checks, reports_operands
         self._functions: WeakKeyDictionary[Unit, dict[str, Function]] = WeakKeyDictionary()
 
     def arm(self, unit: Unit, node: s.Expression) -> Callable[[], object] | None:

@@ -58,6 +58,11 @@ class Compiler:
         if self.linker.reports_checks:
             self.code.line("trial.admit(True)")
 
+    def observed(self, *operands: Value) -> None:
+        """Marks a place in the rule where these values meet."""
+        if self.linker.reports_operands:
+            self.code.line(f"trial.observe({self.code.constant(object())}, {listed(operands)})")
+
     def _arm(self, node: s.Expression, scope: Scope) -> Value:
         if watcher := self.linker.arm(self.unit, node):
             self.code.line(f"{self.code.constant(watcher)}()")
@@ -89,6 +94,7 @@ class Compiler:
     def items(self, parts: Sequence[s.Expression | s.Run], scope: Scope) -> Value:
         code = self.code
         values = [self.expression(p.items if isinstance(p, s.Run) else p, scope) for p in parts]
+        self.observed(*values)
         marked = [(isinstance(p, s.Run), value) for p, value in zip(parts, values, strict=True)]
         runs = [value for is_run, value in marked if is_run]
         if not runs:
@@ -140,6 +146,7 @@ class Compiler:
         if first is None or isinstance(first, s.Run) or _is_dtype(node.base, scope):
             return code.let(f"ops.tensor(trial, {base}, {self.items(node.items, scope)})", Fact)
         index = self.expression(first, scope)
+        self.observed(base, index)
         inside = f"-len({base}) <= {index} < len({base})"
         test = f"{code.are(tuple, base)} and {code.are(int, index)} and {inside}"
         return code.shortcut(test, f"{base}[{index}]", f"ops.subscript(trial, {base}, {index})")
@@ -172,6 +179,7 @@ class Compiler:
                 code.are(tuple, spread), f"{function}(trial, *{spread})", "UNKNOWN"
             )
         values = [self.expression(argument, scope) for argument in node.arguments]
+        self.observed(*values)
         general = f"{function}(trial, {', '.join(values)})"
         match None if defined else node.name, values:
             case "len", [items]:
@@ -212,6 +220,7 @@ class Compiler:
 
     def _operation(self, operator: str, a: Value, b: Value) -> Value:
         code = self.code
+        self.observed(a, b)
         if operator in ("is", "is not"):
             same = f"{a} is {b}" if operator == "is" else f"{a} is not {b}"
             return code.let(f"UNKNOWN if {a} is UNKNOWN else {same}")

@@ -64,6 +64,7 @@ class Patterns:
                 self.compiler.expression(pattern, self.scope),
                 self.code.constant(_check),
             )
+            self.compiler.observed(wanted, value)
             self.code.line(f"if {wanted} != {value}: {check}(trial, {wanted}, {value})")
             self.compiler.checked()
 
@@ -71,6 +72,7 @@ class Patterns:
         code, name = self.code, pattern.name
         if not self.is_new_name(pattern):
             known = self.scope.values[name]
+            self.compiler.observed(known, value)
             unified = f"{code.constant(_unified)}(trial, {code.constant(name)}, {known}, {value})"
             value = code.shortcut(f"{known} == {value}", known, unified)
             self.compiler.checked()
@@ -94,6 +96,7 @@ class Patterns:
             )
             code.line(f"{listed(pieces)} = {quick} if {test} else {general}")
             self.compiler.checked()
+        self.compiler.observed(*pieces)
         for part, piece in zip(parts, pieces, strict=True):
             self.match(part.items if isinstance(part, s.Run) else part, piece)
 

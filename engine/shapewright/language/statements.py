@@ -118,6 +118,7 @@ def _violation(compiler: Compiler, test: s.Expression, scope: Scope) -> str:
     match test:
         case s.Binary("==", left, right):
             a, b = compiler.expression(left, scope), compiler.expression(right, scope)
+            compiler.observed(a, b)
             return f"{a} != {b} and (clash := {constant(_unequal)}(trial, {a}, {b}))"
         case s.Call("all", (argument,)) if not (
             compiler.unit.find("all") or isinstance(argument, s.Run)
