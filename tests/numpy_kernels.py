@@ -53,3 +53,28 @@ def picture(data):
     if data.ndim or data.item() != b"\x89PNG":
         raise ValueError("this is no picture")
     return np.zeros((2, 2), np.uint8)
+
+
+def head(x, count):
+    if x.ndim != 1 or count.ndim or not 0 <= count <= 3 * len(x) + 17:
+        raise ValueError("too many")
+    return np.zeros(int(count))
+
+
+def cell(x, state, weights, bias):
+    (batch, inputs), (rows, cells) = x.shape, state.shape
+    if (rows, weights.shape, bias.shape) != (batch, (inputs + cells, 4 * cells), (cells,)):
+        raise ValueError("the shapes do not fit")
+    return state
+
+
+def padded(x, buffer):
+    if x.ndim != 1 or buffer.ndim != 1:
+        raise ValueError("both must be vectors")
+    if len(buffer) != 7 * len(x) + 40:
+        raise ValueError(f"the buffer must hold {7 * len(x) + 40}, and holds {len(buffer)}")
+    return x
+
+
+def tenth(x):
+    return x * x.dtype.type(0.1)

@@ -79,6 +79,27 @@ def test_a_fault_is_found_and_its_example_fails(check, tmp_path, text, kernel, k
     assert fault.message.startswith("the rule")
 
 
+HEAD = "op F(x: T[n], count: I[] = [k]) -> (y: [k]) {{ require k {} 3 * n + 17 }}"
+CELL = """op F(x: T[batch, inputs], state: T[{}], weights: T[rows, gates], bias: T[cells])
+  -> (y: [batch, cells]) {{ require rows == inputs + cells and gates == 4 * cells }}"""
+PADDED = "op F(x: T[n], buffer: T[m]) -> (y: [n]) {{ require m == {} }}"
+TENTH = "op F(x: T[*s]) -> (y: T[*s] = [v {} for v in x.value]) {{ given T == float32 }}"
+
+
+@pytest.mark.parametrize(
+    ("form", "right", "wrong", "kernel"),
+    [
+        pytest.param(HEAD, "<=", "<", "head", id="at an edge that chance does not hit"),
+        pytest.param(CELL, "batch, cells", "cells, batch", "cell", id="among tied sizes"),
+        pytest.param(PADDED, "7 * n + 40", "n + 1", "padded", id="as the kernel's message tells"),
+        pytest.param(TENTH, "* convert(float32, 0.1)", "/ 10", "tenth", id="in the last bit"),
+    ],
+)
+def test_a_subtle_fault_is_found(check, form, right, wrong, kernel):
+    assert check(form.format(right), kernel).status == "passed"
+    assert check(form.format(wrong), kernel).status == "failed"
+
+
 def test_a_false_condition_is_unsound(check):
     text = "op F(x: T[*s]) -> (y: T[*s]) { require all([known(n) or n != 2 for n in s]) }"
     assert "requires" in check(text, "same").failures[0].message

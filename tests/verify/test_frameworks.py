@@ -28,8 +28,10 @@ def oracles():
 def check(oracles, tmp_path):
     def run(dialect, op, text=None, **options):
         paths = [tmp_path / "my.shp"] if text else []
+        domain, _, name = op.rpartition(".")
+        heading = f'dialect {dialect}\ndomain "{domain}"' if domain else f"dialect {dialect}"
         for path in paths:
-            path.write_text(f"dialect {dialect}\noverride op {op}{text}\n")
+            path.write_text(f"{heading}\noverride op {name}{text}\n")
         return verify_rule(load_rules(dialect, *paths).find(op), op, oracles(dialect), **options)
 
     return run
@@ -146,6 +148,27 @@ def test_the_contents_of_a_sequence_are_checked(check):
     text = '(inputs...) since 11 -> (y: variant[] holds {{kind: "sequence", length: {}, item: ?}})'
     assert check("onnx", "SequenceConstruct", text.format("len(inputs)")).status == "passed"
     assert check("onnx", "SequenceConstruct", text.format("2")).status == "failed"
+
+
+@needs_ort
+def test_the_keys_of_maps_are_checked(check):
+    text = """(X) -> (Z: variant[] holds {kind: "sequence", length: ?, item: item}) {
+      item = variant[] with {contents: {kind: "map", key: int64}}
+      example [n, 2]; classlabels_int64s = [1, 2] -> variant[]
+      example [n, 2]; classlabels_strings = ["a", "b"] -> variant[]
+    }"""
+    [failure] = check("onnx", "ai.onnx.ml.ZipMap", text, examples=20).failures
+    assert "classlabels_strings" in failure.example
+
+
+@needs_ort
+def test_a_rule_must_accept_what_the_reference_runs_and_the_standard_allows(check):
+    text = """(R, T, inputs...) -> (outputs...) {
+      require len(inputs) == 0
+      example float32[], int64[], float32[n], float32[n], float32[n] -> [n], [n]
+    }"""
+    report = check("onnx", "ai.onnx.preview.training.Momentum", text, examples=30)
+    assert "accepts" in [failure.check for failure in report.failures]
 
 
 @needs_tf

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
-from typing import Any, Final
+from typing import Any
 
 from shapewright import sizes
 from shapewright.facts import DEAD, UNKNOWN, Fact, Open, Record, elements, lattice
+from shapewright.facts.conversion import convert
 from shapewright.facts.elements import Quotient
 from shapewright.sizes import Condition, Expr, Symbol
 from shapewright.verify.cases import Ran
 from shapewright.verify.subject import Answer
-
-_TOLERANCES: Final = {"float16": 4e-3, "float32": 1e-5, "float64": 1e-9}
 
 
 class Untrue(Exception):
@@ -52,7 +50,7 @@ class _Reading:
     def __init__(self, numbers: Mapping[Any, int]) -> None:
         self.numbers = dict(numbers)
         self.pending: list[Any] = []
-        self.tolerance = 0.0
+        self.dtype = ""
 
     def misfit(self, said: Any, real: Any) -> str:
         """The part of a fact that is untrue, if any."""
@@ -63,7 +61,7 @@ class _Reading:
             return "dtype"
         if not self.holds(said.shape, real.shape):
             return "shape"
-        self.tolerance = _TOLERANCES.get(real.dtype, 0.0)
+        self.dtype = real.dtype
         if None not in (said.value, real.value) and not self.holds(said.value, real.value):
             return "value"
         return "" if self.holds(said.contents, real.contents) else "contents"
@@ -87,8 +85,6 @@ class _Reading:
             return type(real) is Record and all(self._field(said, real, name) for name in said)
         if isinstance(said, Expr | Condition | Quotient):
             return self._formula(said, real)
-        if kind is float or type(real) is float:
-            return math.isclose(said, real, rel_tol=self.tolerance, abs_tol=self.tolerance)
         return bool(said == real)
 
     def _field(self, said: Record, real: Record, name: str) -> bool:
@@ -97,6 +93,8 @@ class _Reading:
         item, members = said[name], real[name].contents if real["length"] else ()
         if type(item) is not Fact or item is DEAD:
             return item is UNKNOWN or not members
+        if type(item.contents) is Record:
+            return all(self.holds(item, member) for member in members)
         shared = item._replace(contents=UNKNOWN)
         return all(self.holds(shared, m) for m in members) and self.holds(item.contents, members)
 
@@ -105,7 +103,7 @@ class _Reading:
             try:
                 if type(said) is Quotient:
                     top, bottom = (sizes.evaluate(part, self.numbers) for part in said)
-                    return not bottom or self.holds(top / bottom, real)
+                    return not bottom or self.holds(convert(self.dtype, top / bottom), real)
                 return self.holds(sizes.evaluate(said, self.numbers), real)
             except (ArithmeticError, ValueError):
                 return False

@@ -22,8 +22,12 @@ class Blur(NamedTuple):
 
 
 def blurred(choose: Choices, inputs: Sequence[Fact | None]) -> Blur:
-    blurrer = _Blurrer(choose)
-    return Blur(tuple(fact and blurrer.fact(fact) for fact in inputs), blurrer.numbers)
+    """Often only one input is blurred, as where the others are a graph's constants."""
+    present = [i for i, fact in enumerate(inputs) if fact]
+    chosen = [choose.one(present)] if len(present) > 1 and choose.chance(0.4) else present
+    blurrer = _Blurrer(choose, choose.one((0.15, 0.4, 0.8) if chosen is present else (0.8,)))
+    facts = [blurrer.fact(fact) if i in chosen else fact for i, fact in enumerate(inputs)]
+    return Blur(tuple(facts), blurrer.numbers)
 
 
 def vaguer(choose: Choices, blur: Blur) -> Blur:
@@ -50,9 +54,8 @@ def _vaguer(choose: Choices, fact: Fact) -> Fact:
 
 
 class _Blurrer:
-    def __init__(self, choose: Choices) -> None:
-        self.choose = choose
-        self.rate = choose.one((0.15, 0.4, 0.8))
+    def __init__(self, choose: Choices, rate: float) -> None:
+        self.choose, self.rate = choose, rate
         self.numbers: dict[Any, int] = {}
         self._symbols: dict[int, sizes.Size] = {}
 
@@ -91,7 +94,7 @@ class _Blurrer:
 
     def _shape(self, shape: tuple[int, ...]) -> Any:
         axes = tuple(map(self._leaf, shape))
-        return self._opened(axes) if self._chance(0.35) else axes
+        return self._opened(axes) if self._chance(0.5) else axes
 
     def _opened(self, items: tuple[Any, ...]) -> Open:
         head, tail = (self.choose.one((0, self.choose.between(0, len(items)))) for _ in "ht")

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple, TypeAlias
 
+from shapewright.verify import traits
 from shapewright.verify.cases import Case
 from shapewright.verify.choices import Choices
 from shapewright.verify.definitions import Definition
 from shapewright.verify.drawing import Drawer
 from shapewright.verify.mutation import Mutator
+from shapewright.verify.numbers import numbers, renumbered
 from shapewright.verify.repair import Repairer
 from shapewright.verify.subject import Answer, Subject
+
+_NUMBER: Final = re.compile(r"(?<![\w.])-?\d{1,3}\b")
+
+Screened: TypeAlias = tuple[Case, Answer]
+"""A case, and what the rule and its hints say of it."""
 
 
 class Pool(NamedTuple):
@@ -29,17 +37,11 @@ class Pool(NamedTuple):
     def with_case(self, case: Case, path: Iterable[Hashable]) -> Pool:
         """`path` has the arms of the rule that the case takes."""
         valid = (*self.valid, case)
-        if any(0 in fact.shape for _, fact in case.tensors()):
+        if case.is_empty():
             return self._replace(valid=valid)
-        traits = self.traits.union(path, _traits(case))
-        novel = self.novel if traits == self.traits else (*self.novel, case)
-        return Pool(valid, (*self.solid, case), novel, traits)
-
-
-def _traits(case: Case) -> Iterable[Hashable]:
-    yield from ((i, len(group)) for i, group in enumerate(case.groups))
-    yield from ((place, len(fact.shape)) for place, fact in case.tensors())
-    yield from ((name, x) for name, x in case.settings.items() if type(x) in (bool, str, int))
+        shown = self.traits.union(path, traits.of_case(case))
+        novel = self.novel if shown == self.traits else (*self.novel, case)
+        return Pool(valid, (*self.solid, case), novel, shown)
 
 
 class Breeder:
@@ -53,36 +55,55 @@ class Breeder:
         self._mutator = Mutator(self._drawer)
         self._repairer = Repairer(self._drawer, self._mutator)
 
-    def from_examples(self, times: int) -> list[tuple[Case, Answer]]:
+    def from_examples(self, times: int) -> list[Screened]:
         """Each as it stands too, since it may be the rule that is wrong to reject it."""
         cases = [c for i in range(times) for c in self._drawer.from_examples(alike=i % 2 == 1)]
         unchanged = [(case, self._subject.screen(case)) for case in cases]
         mended = [self._repairer.repaired(case, 4) for case, said in unchanged if said.error]
         return unchanged + mended
 
-    def candidate(self) -> tuple[Case, Answer]:
-        """A case that is meant to be valid, and what the rule and its hints say of it."""
+    def candidate(self) -> Screened:
+        """A case that is meant to be valid."""
         choose, valid = self._choose, self._pool.valid
         if not valid or not choose.chance(0.75):
             return self._repairer.repaired(self._drawer.case(), 10 if valid else 30)
-        case = self._parent()
+        case = self.parent()
         for _ in range(choose.one((1, 1, 2, 3))):
             case = self._mutator.mutated(case)
         if choose.chance(0.1):
             case = self._repairer.solved(case) or case
         return self._repairer.repaired(case, choose.one((0, 8)))
 
-    def probe(self) -> tuple[Case, Answer] | None:
+    def at_an_edge(self, case: Case, a: int, b: int) -> Screened:
+        """A case in which two numbers, which met in the rule on this one, may be nearly equal."""
+        case = self._mutator.aimed(case, *self._choose.shuffled((a, b)))
+        return self._repairer.repaired(case, self._choose.one((0, 6)))
+
+    def mended(self, case: Case, complaint: str) -> Screened:
+        """Puts one number that the kernel's complaint names in the place of another."""
+        choose, found = self._choose, numbers(case)
+        named = sorted({int(number) for number in _NUMBER.findall(complaint)})
+        places = [i for i, number in enumerate(found) if number in named]
+        if len(named) < 2 or not places:
+            return self._repairer.hinted(self._mutator.mutated(case))
+        place = choose.one(places)
+        found[place] = choose.one([number for number in named if number != found[place]])
+        return self._repairer.hinted(renumbered(choose, case, found))
+
+    def slipped(self, case: Case) -> Screened:
+        return self._repairer.hinted(self._mutator.slipped(case))
+
+    def probe(self) -> Screened | None:
         """A case next to a valid one, if the rule rejects it."""
         if not self._pool.solid:
             return None
-        case = self._mutator.mutated(self._parent())
+        case = self._mutator.mutated(self.parent())
         if self._choose.chance(0.3):
             case = self._mutator.mutated(case)
         screened = self._subject.screen(case)
         return (case, screened) if screened.error else None
 
-    def _parent(self) -> Case:
+    def parent(self) -> Case:
         pool = self._pool
         cases = self._choose.one((*[pool.novel] * 4, *[pool.solid] * 5, pool.valid))
         return self._choose.one(cases or pool.valid)

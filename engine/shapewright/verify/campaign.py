@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 from typing import Final
 
@@ -13,7 +13,7 @@ from shapewright.language.ruleset import Entry
 from shapewright.language.trial import LATEST
 from shapewright.verify import judging, shrinking, signatures
 from shapewright.verify.blurring import blurred, vaguer
-from shapewright.verify.breeding import Breeder, Pool
+from shapewright.verify.breeding import Breeder, Pool, Screened
 from shapewright.verify.cases import Case, Ran, Refused, Verdict
 from shapewright.verify.choices import Choices
 from shapewright.verify.definitions import Definition
@@ -22,6 +22,7 @@ from shapewright.verify.judging import Flaw
 from shapewright.verify.oracles import Oracle
 from shapewright.verify.repair import is_small
 from shapewright.verify.results import Finding, RuleReport
+from shapewright.verify.scouting import Scout
 from shapewright.verify.search import search
 from shapewright.verify.subject import Answer, Subject
 from shapewright.verify.tally import Tally, one_line
@@ -31,6 +32,7 @@ _TRIES_PER_EXAMPLE: Final = 8
 _LEAST_TRIES: Final = 100
 _MOST_FRUITLESS: Final = 300
 _LEAST_ROUND: Final = 9
+_SEEDED_BLURS: Final = 3
 _MAX_FLAWS: Final = 3
 _MAX_SHRINKS: Final = 150
 
@@ -75,8 +77,8 @@ def _filled(
         return dataclasses.replace(report, reason=definitions[0].obstacle)
     if any(parameter.held for parameter in runnable[0].inputs) and not subject.reads_cells():
         return dataclasses.replace(report, reason="it takes a handle")
-    campaign = Campaign(subject, runnable, oracle, examples)
-    flaws = list(campaign.flaws(report.seed))
+    campaign = Campaign(subject, runnable, oracle, examples, report.seed)
+    flaws = list(campaign.flaws())
     valid = len(campaign.pool.valid)
     complete = valid and not flaws
     return dataclasses.replace(
@@ -90,51 +92,64 @@ def _filled(
 
 
 class Campaign:
-    """Searches in rounds. Each breeds from the pool as it stood, so choices can be replayed."""
+    """Checks the rule's examples, then cases from hypothesis and from a scout."""
 
     def __init__(
-        self, subject: Subject, definitions: Sequence[Definition], oracle: Oracle, examples: int
+        self,
+        subject: Subject,
+        definitions: Sequence[Definition],
+        oracle: Oracle,
+        examples: int,
+        seed: int,
     ) -> None:
         self.pool, self.tally = Pool(), Tally(subject)
         self._subject, self._definitions, self._oracle = subject, definitions, oracle
+        self._random = Random(f"{seed} {subject.op} {subject.rule.since}")
+        self._scout = Scout(subject, definitions, Choices(self._random))
         self._examples, self._tries = examples, 0
         self._verdicts: dict[object, Verdict] = {}
         self._flaws: set[object] = set()
 
-    def flaws(self, seed: int, shrink: bool = True) -> Iterator[Flaw]:
+    def flaws(self, shrink: bool = True) -> Iterator[Flaw]:
         """A few flaws of different kinds."""
-        subject = self._subject
-        self._oracle.begin(subject.op)
-        random = Random(f"{seed} {subject.op} {subject.rule.since}")
-        for flaw in filter(None, self._rounds(random, _MAX_SHRINKS if shrink else 0)):
+        self._oracle.begin(self._subject.op)
+        for flaw in filter(None, self._phases(_MAX_SHRINKS if shrink else 0)):
             self._flaws.add(flaw.kind())
             if shrink:
-                flaw = shrinking.tidied(subject, shrinking.shrunk(flaw, self._reproduced))
+                flaw = shrinking.tidied(self._subject, shrinking.shrunk(flaw, self._reproduced))
             yield flaw
 
-    def _rounds(self, random: Random, max_shrinks: int) -> Iterator[Flaw | None]:
-        choose = Choices(random)
-        breeder = Breeder(self._subject, self._definitions, self.pool, choose)
-        for case, screened in breeder.from_examples(min(2 + self._examples // 25, 8)):
-            if not self._is_done():
-                yield self._check(choose, case, screened)
-        while not self._is_done():
+    def _phases(self, max_shrinks: int) -> Iterator[Flaw | None]:
+        examples = self._examples
+        yield from self._checked(self._scout.examples(min(2 + examples // 25, 8)))
+        yield from self._searched(examples // 4, max_shrinks)
+        yield from self._checked(self._scout.cases(lambda: self.pool, 2 * examples))
+        yield from self._searched(examples, max_shrinks)
+
+    def _checked(self, cases: Iterable[Screened]) -> Iterator[Flaw | None]:
+        for case, screened in cases:
+            if self._is_done(self._examples):
+                return
+            yield self._check(Choices(self._random), case, screened)
+
+    def _searched(self, goal: int, max_shrinks: int) -> Iterator[Flaw | None]:
+        """Each round breeds from the pool as it stood, so that choices can be replayed."""
+        is_done = functools.partial(self._is_searched, goal)
+        while not is_done():
             # A round counts even where hypothesis finds no choices left to make.
             self._tries += 1
             test, tries = functools.partial(self._test, self.pool), self._tries // 3
-            yield search(test, self._is_done, random, max(tries, _LEAST_ROUND), max_shrinks)
+            yield search(test, is_done, self._random, max(tries, _LEAST_ROUND), max_shrinks)
 
-    def _is_done(self) -> bool:
+    def _is_done(self, goal: int) -> bool:
         valid = len(self.pool.valid)
-        most = max(self._examples * _TRIES_PER_EXAMPLE, _LEAST_TRIES)
-        most = most if valid else min(most, _MOST_FRUITLESS)
-        return (
-            valid >= self._examples
-            or self._tries >= most
-            or len(self._flaws) >= _MAX_FLAWS
-            or self.tally.is_too_costly()
-            or (not valid and self.tally.is_hopeless())
-        )
+        return valid >= goal or len(self._flaws) >= _MAX_FLAWS or self.tally.is_too_costly(valid)
+
+    def _is_searched(self, goal: int) -> bool:
+        most = max(goal * _TRIES_PER_EXAMPLE, _LEAST_TRIES)
+        if not self.pool.valid:
+            most = 0 if self.tally.is_hopeless() else min(most, _MOST_FRUITLESS)
+        return self._tries >= most or self._is_done(goal)
 
     def _test(self, pool: Pool, choose: Choices) -> Flaw | None:
         self._tries += 1
@@ -152,14 +167,18 @@ class Campaign:
         verdict = self._verdict(case, screened)
         if isinstance(verdict, Refused) and is_new:
             self.tally.refused(case, screened, verdict)
+            self._scout.refused(case, screened, verdict)
         if not isinstance(verdict, Ran):
             return None
         exact, flaw = judging.judge(self._subject, case, verdict, judging.in_full(case))
         if is_new and len(self.pool.valid) < self._examples:
             self.pool = self.pool.with_case(case, exact.trial.path)
             self.tally.answered(case, exact)
+            self._scout.ran(case)
         flaw = flaw or self._blurred_flaw(choose, case, verdict, exact)
-        flaw = flaw or self._blurred_flaw(choose.seeded(), case, verdict, exact)
+        more = choose.seeded()
+        for _ in range(_SEEDED_BLURS):
+            flaw = flaw or self._blurred_flaw(more, case, verdict, exact)
         return flaw if flaw and flaw.kind() not in self._flaws else None
 
     def _verdict(self, case: Case, screened: Answer) -> Verdict | None:

@@ -91,6 +91,9 @@ class Case(NamedTuple):
             for j, fact in enumerate(group):
                 yield (i, j), fact
 
+    def is_empty(self) -> bool:
+        return any(0 in fact.shape for _, fact in self.tensors())
+
     def mapped(self, change: Callable[[Place, Any], Fact]) -> Case:
         groups = tuple(
             tuple([change((i, j), fact) for j, fact in enumerate(group)])

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from typing import Any, Final
 
 from shapewright.facts import Fact
+from shapewright.facts.conversion import convert
 from shapewright.facts.dtypes import INTEGER_RANGES
 from shapewright.verify.cases import MAX_SPELT
 from shapewright.verify.choices import Choices
 
-# Every float type holds these exactly.
+# Every float type holds these exactly, but for the last row, on which arithmetic rounds.
 _FLOATS: Final = (
     (0.5, 1.0, 1.5, 2.0, 3.0),
     (0.5, 1.0, 1.5, 2.0, 3.0),
@@ -19,6 +20,7 @@ _FLOATS: Final = (
     (1.0,),
     (0.0,),
     (-2.5, -1.0, -0.5, 0.0, 0.5, 1.0, 2.5, 4.0),
+    (0.1, 0.3, 0.7, 0.9, 1.1, 1.3, 2.3, 3.0, 7.0),
 )
 _STRINGS: Final = (("1",), ("1", "2", "a", "b c", ""))
 
@@ -62,6 +64,9 @@ def filled(choose: Choices, dtype: Any, shape: Sequence[int], sizes: Sequence[in
     elif len(shape) >= 2 and shape[-1] == shape[-2] and choose.chance(0.3):
         side = shape[-1]
         items = [float(i // side % side == i % side) for i in range(count)]
+    elif choose.chance(0.25):
+        # Where all differ, an element in the wrong place shows.
+        items = [(i + 1) / 4 for i in choose.shuffled(range(count))]
     else:
         items = choose.several(choose.one(_FLOATS), count)
     return holding(dtype, shape, items)
@@ -73,8 +78,14 @@ def holding(dtype: Any, shape: Sequence[int], items: Sequence[Any]) -> Fact:
         lo, hi = INTEGER_RANGES[dtype.removeprefix("q")]
         items = [min(x, hi) if x >= lo else min(-x, hi) for x in map(int, items)]
     elif dtype != "string":
-        items = list(map(bool if dtype == "bool" else float, items))
+        items = [bool(x) if dtype == "bool" else _rounded(dtype, float(x)) for x in items]
     return Fact(dtype, tuple(shape), tuple(items) or None)
+
+
+def _rounded(dtype: str, x: float) -> float:
+    """A dtype whose rounding the engine does not know gets quarters, which need none."""
+    near = convert(dtype, x)
+    return near if type(near) is float else round(4 * x, 0) / 4
 
 
 def resized(choose: Choices, fact: Any, shape: Sequence[int]) -> Fact:

@@ -84,6 +84,8 @@ class Drawer:
             return None
         arities = [parameter.arity for parameter in definition.outputs]
         most = len(arities) + 3 * ("..." in arities)
+        if "..." not in arities and self.choose.chance(0.6):
+            return max(most, 1)
         return self.choose.between(max(len(arities) - arities.count("?"), 1), max(most, 1))
 
     def setting(self, attribute: Attribute) -> Any:

@@ -70,11 +70,20 @@ def lost_precision(told_more: Answer, told_less: Answer) -> str:
         if type(less.shape) is tuple and (
             isinstance(more.shape, Open)
             or any(
-                type(b) is int is not type(a) for a, b in zip(more.shape, less.shape, strict=True)
+                type(b) is int and not _is_pinned(a, b, told_more)
+                for a, b in zip(more.shape, less.shape, strict=True)
             )
         ):
             return f"the shape of output {i}"
     return ""
+
+
+def _is_pinned(size: Any, number: int, answer: Answer) -> bool:
+    """Whether a size is a number, or the answer's conditions leave it no value but this one."""
+    if not isinstance(size, sizes.Expr):
+        return type(size) is int
+    other = sizes.negate(sizes.equal(size, number))
+    return sizes.satisfiable([*answer.trial.conditions, other]) is False
 
 
 def unknown_parts(answer: Answer) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Small choose changes to a case."""
+"""Small changes to a case."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from shapewright.facts import Fact
 from shapewright.verify import data
 from shapewright.verify.cases import Case, Place
 from shapewright.verify.drawing import SIZES, Drawer
+from shapewright.verify.numbers import numbers, renumbered
 
 
 class Mutator:
@@ -18,6 +19,7 @@ class Mutator:
             *[self._one_size, self._equal_sizes, self._element, self._rank] * 3,
             *[self._all_ranks, self._data, self._copy] * 2,
             self._dtype,
+            self._exchange,
             self._other_sizes,
             *[self._members] * (4 if loose else 1),
         )
@@ -31,6 +33,30 @@ class Mutator:
         if not tensors or choose.chance(0.3 if self.drawer.declared else 0.05):
             return self._setting(case)
         return choose.one(self._on_tensors)(case, *choose.one(tensors))
+
+    def aimed(self, case: Case, old: int, near: int) -> Case:
+        """Tries to bring a number that the rule computed as `old` to `near`, or next to it."""
+        choose, found = self.choose, numbers(case)
+        step = near - old + choose.one((-1, 0, 0, 1) if near != old else (-1, 1))
+        if not found or abs(step) > 64:
+            return self.mutated(case)
+        places = [i for i, number in enumerate(found) if number == old]
+        if not places or choose.chance(0.3):
+            source, step = choose.one(found), step * choose.one((1, 1, -1))
+            places = [i for i, number in enumerate(found) if number == source]
+        for i in places if choose.chance(0.3) else [choose.one(places)]:
+            found[i] += step
+        return renumbered(choose, case, found)
+
+    def slipped(self, case: Case) -> Case:
+        """A change of the kind that a slip in a rule makes: an exchange, or a number off by one."""
+        choose, tensors, found = self.choose, list(case.tensors()), numbers(case)
+        if not found:
+            return self.mutated(case)
+        if tensors and choose.chance(0.4):
+            return self._exchange(case, *choose.one(tensors))
+        found[choose.below(len(found))] += choose.one((-1, 1))
+        return renumbered(choose, case, found)
 
     def _node(self, case: Case) -> Case:
         other = self.choose.one(self.drawer.definitions)
@@ -97,6 +123,18 @@ class Mutator:
             return data.resized(self.choose, other, [new.get(n, n) for n in other.shape])
 
         return case.mapped(change)
+
+    def _exchange(self, case: Case, place: Place, fact: Any) -> Case:
+        """Two neighbouring sizes or elements change places."""
+        by_value = fact.value and "int" in fact.dtype and len(fact.shape) == 1
+        items = list(fact.value if by_value else fact.shape)
+        if len(items) < 2:
+            return self._element(case, place, fact)
+        i = self.choose.below(len(items) - 1)
+        items[i : i + 2] = items[i + 1], items[i]
+        if by_value:
+            return case.with_tensor(place, fact._replace(value=tuple(items)))
+        return self._resized(case, place, fact, items)
 
     def _rank(self, case: Case, place: Place, fact: Any) -> Case:
         shape, choose = list(fact.shape), self.choose

@@ -55,6 +55,15 @@ class Repairer:
                     case, answer = other, found
         return case, answer
 
+    def hinted(self, case: Case) -> tuple[Case, Answer]:
+        """The case with the remedies of its hints, whether or not the rule then accepts it."""
+        answer = self.subject.screen(case)
+        for _ in self.subject.rule.givens:
+            other = answer.unmet and self._remedied(case, answer.unmet)
+            if other and is_small(other):
+                case, answer = other, self.subject.screen(other)
+        return case, answer
+
     def _remedied(self, case: Case, unmet: Unmet) -> Case | None:
         if type(unmet.options) is not tuple or not unmet.options:
             return None

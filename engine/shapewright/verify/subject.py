@@ -18,6 +18,9 @@ from shapewright.sizes import Condition, negate
 from shapewright.verify import hints
 from shapewright.verify.cases import Case
 from shapewright.verify.choices import Choices
+from shapewright.verify.traits import Meeting
+
+_OBSERVED_ELEMENTS: Final = 12
 
 
 class CountingTrial(Trial):
@@ -52,6 +55,15 @@ class _SteeredTrial(CountingTrial):
         return super().branch(test, then, otherwise)
 
 
+class _ObservantTrial(CountingTrial):
+    def __init__(self) -> None:
+        super().__init__(NoGraph(), _OBSERVED_ELEMENTS)
+        self.meetings: list[Meeting] = []
+
+    def observe(self, place: object, values: tuple[Any, ...]) -> None:
+        self.meetings.append((place, values))
+
+
 class Answer(NamedTuple):
     """What a rule says: its outputs, or what it raised."""
 
@@ -80,6 +92,7 @@ class _Watcher(Linker):
 
 
 _COUNTING: Final = Linker(reports_checks=True)
+_OBSERVING: Final = Linker(reports_operands=True)
 
 
 class Subject:
@@ -109,6 +122,15 @@ class Subject:
         answer.trial.path = frozenset(self._watcher.path)
         self._watcher.taken |= self._watcher.path
         return answer
+
+    def observed(self, case: Case) -> tuple[Answer, list[Meeting]]:
+        """What the rule says of a case, and the values that met on the way."""
+        trial = _ObservantTrial()
+        return self._apply(self._observed, case, case.inputs(), trial), trial.meetings
+
+    @cached_property
+    def _observed(self) -> CompiledRule:
+        return CompiledRule(self.unit, self.rule, _OBSERVING)
 
     def unreached(self) -> list[int]:
         """The lines, in the rule's own file, of the branches that `answer` never took."""

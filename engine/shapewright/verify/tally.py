@@ -12,7 +12,7 @@ from shapewright.verify.cases import Case, Refused
 from shapewright.verify.results import Finding
 from shapewright.verify.subject import Answer, Subject
 
-_MAX_LOSSES: Final = {"absent": 1, "hang": 2, "crash": 25}
+_MAX_LOSSES: Final = {"absent": 1, "hang": 2, "crash": 60}
 _MAX_REPEATS: Final = 60
 
 
@@ -43,13 +43,13 @@ class Tally:
             inputs = spelling.call(case, _without_data(case))
             self._vague = Finding("vague", f"{part} is unknown though all is known of {inputs}")
 
-    def is_too_costly(self) -> bool:
-        return any(self._losses[kind] >= most for kind, most in _MAX_LOSSES.items())
+    def is_too_costly(self, valid: int) -> bool:
+        only_hangs = self._losses["hang"] > 0 and not valid
+        return only_hangs or any(self._losses[kind] >= most for kind, most in _MAX_LOSSES.items())
 
     def is_hopeless(self) -> bool:
-        """Whether to give up, if there is no valid case yet."""
-        one_complaint = len(self._complaints) == 1 and self._complaints.total() >= _MAX_REPEATS
-        return one_complaint or self._losses["hang"] > 0
+        """Whether to stop drawing by the rule, if there is no valid case yet."""
+        return len(self._complaints) == 1 and self._complaints.total() >= _MAX_REPEATS
 
     def reason(self) -> str:
         if self._losses["absent"]:

@@ -16,7 +16,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from shapewright.errors import InputError
-from shapewright.facts import UNKNOWN, Fact
+from shapewright.facts import UNKNOWN, Fact, Record
 from shapewright.verify.cases import Case, Ran, Refused, Verdict, optional, sequence
 from shapewright.verify.definitions import USUAL_DTYPES, Attribute, Definition, Parameter
 from shapewright.verify.oracles.arrays import to_array, to_fact
@@ -116,20 +116,25 @@ class OnnxKernels:
         options.graph_optimization_level = self._runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 4
         options.enable_cpu_mem_arena = False
+        session = None
         try:
             session = self._runtime.InferenceSession(
                 model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=False
             )
-            facts = map(_fact, session.run(None, feeds))
+            facts = map(_result, session.run(None, feeds), session.get_outputs())
             # onnxruntime hands back an optional as its bare item.
             wrapped = any(parameter.wrapped for parameter in case.definition.outputs)
             return Ran(tuple(map(optional, facts) if wrapped else facts))
         except Exception as error:
             text = str(error)
-        if not self._served(case.definition.op, case.definition.version):
-            return _by_reference(model, feeds, text)
-        kind = "unsupported" if "NOT_IMPLEMENTED" in text else "invalid"
-        return Refused(_WRAPPING.sub("", text), kind)
+        if self._served(case.definition.op, case.definition.version):
+            kind = "unsupported" if "NOT_IMPLEMENTED" in text else "invalid"
+            return Refused(_WRAPPING.sub("", text), kind)
+        verdict = _by_reference(model, feeds, text)
+        # With a session, onnxruntime ran the op as a function of others, and refused these inputs.
+        if isinstance(verdict, Ran) and not session and _is_well_formed(model, feeds, verdict):
+            return verdict._replace(lenient=False)
+        return verdict
 
 
 def _by_reference(model: Any, feeds: dict[str, Any], complaint: str) -> Verdict:
@@ -150,12 +155,44 @@ def _by_reference(model: Any, feeds: dict[str, Any], complaint: str) -> Verdict:
     return Ran(tuple(facts), lenient=True)
 
 
-def _fact(result: Any) -> Fact | None:
+def _is_well_formed(model: Any, feeds: dict[str, Any], ran: Ran) -> bool:
+    """Whether ONNX's strict inference takes these inputs, and agrees with the results' shapes."""
+    if any(isinstance(feed, list) for feed in feeds.values()):
+        return False
+    graph = model.graph
+    del graph.input[:]
+    graph.initializer.extend(numpy_helper.from_array(feed, name) for name, feed in feeds.items())
+    try:
+        inferred = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
+    except (onnx.shape_inference.InferenceError, ValueError):
+        return False
+    shapes = [output.type.tensor_type.shape.dim for output in inferred.graph.output]
+    stated = [tuple(d.dim_value if d.HasField("dim_value") else None for d in s) for s in shapes]
+    return all(
+        fact and fact.shape == shape for fact, shape in zip(ran.outputs, stated, strict=True)
+    )
+
+
+def _result(result: Any, output: Any) -> Any:
+    """A dtype that NumPy lacks comes back as bytes."""
+    is_disguised = output.type.startswith("tensor(") and output.type not in _NUMPY_TYPES
+    return Fact(UNKNOWN, result.shape) if is_disguised and result is not None else _fact(result)
+
+
+def _fact(result: Any) -> Any:
     if result is None:
         return None
-    if isinstance(result, list) and not any(isinstance(item, dict) for item in result):
-        return sequence(tuple(map(to_fact, result)))
-    return Fact("variant", ()) if isinstance(result, list | dict) else to_fact(result)
+    if isinstance(result, list):
+        return sequence(tuple(map(_fact, result)))
+    if isinstance(result, dict):
+        return _map(result)
+    return to_fact(result)
+
+
+def _map(result: dict[Any, float]) -> Fact:
+    """onnxruntime hands back Python's numbers, which do not tell the dtype of the items."""
+    key = {int: "int64", str: "string"}.get(type(next(iter(result), None)), UNKNOWN)
+    return Fact("variant", (), None, Record({"kind": "map", "key": key, "item": Fact(UNKNOWN, ())}))
 
 
 def _qualified(domain: str, name: str) -> str:

@@ -1,0 +1,50 @@
+"""A case as one list of integers: its settings, its sizes and its few small elements."""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+from shapewright.facts import Fact, Record
+from shapewright.verify import data
+from shapewright.verify.cases import Case, Place
+from shapewright.verify.choices import Choices
+
+_MOST_ELEMENTS: Final = 12
+
+
+def numbers(case: Case) -> list[int]:
+    found = [x for value in case.settings.values() for x in _items(value)]
+    for _, fact in case.tensors():
+        found += (*fact.shape, *_elements(fact))
+    return found
+
+
+def renumbered(choose: Choices, case: Case, new: list[int]) -> Case:
+    """The case with other `numbers`. A size cannot go below 0."""
+    remaining = iter(new)
+
+    def taken(old: tuple[Any, ...]) -> tuple[int, ...]:
+        return tuple([next(remaining) for _ in old])
+
+    def setting(value: Any) -> Any:
+        items = taken(_items(value))
+        return value if not items else items if type(value) is tuple else items[0]
+
+    def tensor(_place: Place, fact: Any) -> Fact:
+        shape, items = taken(fact.shape), taken(_elements(fact))
+        if items != _elements(fact):
+            fact = data.holding(fact.dtype, fact.shape, items)
+        return data.resized(choose, fact, [max(size, 0) for size in shape])
+
+    settings = Record({name: setting(value) for name, value in case.settings.items()})
+    return case._replace(settings=settings).mapped(tensor)
+
+
+def _items(setting: Any) -> tuple[int, ...]:
+    items = setting if type(setting) is tuple else (setting,)
+    return items if all(type(item) is int for item in items) else ()
+
+
+def _elements(fact: Any) -> tuple[int, ...]:
+    few = "int" in fact.dtype and fact.value and len(fact.value) <= _MOST_ELEMENTS
+    return fact.value if few else ()

@@ -1,0 +1,77 @@
+"""What tells one case from another, as a rule sees it.
+
+A fault shows only on some cases: a `<` for a `<=` where both sides are equal, two exchanged sizes
+where they differ. So wherever values meet in a rule, a case has a trait for the sort of each, and
+one for how near it is to the next.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any, Final, TypeAlias
+
+from shapewright.facts import Fact
+from shapewright.verify.cases import Case
+
+Meeting: TypeAlias = tuple[object, tuple[Any, ...]]
+"""A place in a rule, and the values that were there."""
+
+_LONGEST: Final = 12
+
+
+def of(case: Case, meetings: Sequence[Meeting], rejected: bool) -> set[Hashable]:
+    """Kernels skip checks on empty tensors, so those cases have traits of their own."""
+    if rejected:
+        at_the_end = [(case.is_empty(), trait) for trait in _of_meetings(meetings[-3:])]
+        return {*at_the_end, *_of_meetings(meetings), *of_case(case)}
+    if not case.is_empty():
+        return {*_of_meetings(meetings), *of_case(case)}
+    axes = [(place, fact.shape.index(0)) for place, fact in case.tensors() if 0 in fact.shape]
+    zeros = _of_meetings(meeting for meeting in meetings if 0 in meeting[1])
+    return {("empty", trait) for trait in (*axes, *zeros)}
+
+
+def of_case(case: Case) -> Iterator[Hashable]:
+    """Its arities, ranks and settings."""
+    yield from ((i, len(group)) for i, group in enumerate(case.groups))
+    yield from ((place, len(fact.shape)) for place, fact in case.tensors())
+    yield from ((name, x) for name, x in case.settings.items() if type(x) in (bool, str, int))
+
+
+def _of_meetings(meetings: Iterable[Meeting]) -> Iterator[Hashable]:
+    for place, values in meetings:
+        for i, value in enumerate(values):
+            yield place, i, _sort(value)
+        for i, (a, b) in enumerate(itertools.pairwise(values)):
+            yield place, i, "to", _distance(a, b)
+
+
+def pairs(meetings: Iterable[Meeting]) -> dict[object, tuple[int, int]]:
+    """Per place where just two integers met, the nearest two."""
+    found = [(place, v) for place, v in meetings if len(v) == 2 and type(v[0]) is type(v[1]) is int]
+    return dict(sorted(found, key=lambda item: -abs(item[1][0] - item[1][1])))
+
+
+def _sort(value: Any) -> Hashable:
+    kind = type(value)
+    if kind is int:
+        return max(-2, min(value, 3))
+    if kind is float:
+        return value > 0, value < 0, value.is_integer()
+    if kind is tuple:
+        items = [item for item in value[:_LONGEST] if type(item) in (int, float)]
+        return "list", min(len(value), 4), len(set(items)) == len(items)
+    if kind is Fact:
+        return "tensor", value.value is None
+    return str(value) if kind in (bool, str) else value is None
+
+
+def _distance(a: Any, b: Any) -> Hashable:
+    if type(a) is type(b) is int:
+        return max(-2, min(a - b, 2)), b > 1 and a % b == 0
+    if type(a) is type(b) is float:
+        return (a > b) - (a < b)
+    if type(a) is tuple and type(b) is int:
+        return _distance(len(a), abs(b))
+    return a == b  # type: ignore[no-any-return]
