@@ -24,13 +24,13 @@ from shapewright.verify import Oracle, data, judging, spelling
 from shapewright.verify.blurring import Blur, blurred
 from shapewright.verify.breeding import Breeder, Pool
 from shapewright.verify.campaign import EXAMPLES, Campaign
-from shapewright.verify.cases import Case, Ran
+from shapewright.verify.cases import Case, Ran, Verdict
 from shapewright.verify.choices import Choices
 from shapewright.verify.repair import is_small
 from shapewright.verify.selection import Target, select
 from shapewright.verify.subject import Answer, Subject
 
-REFERENCE_CASES = 600
+RANDOM_CASES = 600
 OPERATORS = {
     **{"+": "-", "-": "+", "*": "+", "//": "*", "%": "//", "and": "or", "or": "and"},
     **{"<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "=="},
@@ -135,17 +135,27 @@ def planted(entry: Entry, fault: Fault) -> Entry:
 class Reference:
     """Many cases with the kernel's verdicts, and what the original rule says of them.
 
-    They come from a plain random generator, and some are stretched past the verifier's sizes.
+    Some come from a plain random generator, and of those some are stretched past the verifier's
+    sizes. The rest come from a longer verification of the original, under another seed.
     """
 
     def __init__(self, subject: Subject, definitions: list[Any], oracle: Oracle, seed: int) -> None:
         self.runs: list[tuple[Case, Ran, Blur, Answer]] = []
         self.rejected: list[Case] = []
-        self.original, choose = subject, Choices(Random(f"reference {seed} {subject.op}"))
-        pool, seen, losses = Pool(), set(), 0
-        seeds = Breeder(subject, definitions, pool, choose).from_examples(12)
-        for tries in range(3 * REFERENCE_CASES):
-            breeder = Breeder(subject, definitions, pool, choose)
+        self.original, self._choose = subject, Choices(Random(f"reference {seed} {subject.op}"))
+        self._pool = Pool()
+        self._draw(definitions, oracle)
+        if self.runs:
+            campaign = Campaign(subject, definitions, oracle, 2 * EXAMPLES, -1 - seed)
+            list(campaign.flaws(shrink=False))
+            for case in campaign.pool.valid:
+                self._take(case, oracle.run(case))
+
+    def _draw(self, definitions: list[Any], oracle: Oracle) -> None:
+        subject, choose, seen, losses = self.original, self._choose, set(), 0
+        seeds = Breeder(subject, definitions, self._pool, choose).from_examples(12)
+        for tries in range(3 * RANDOM_CASES):
+            breeder = Breeder(subject, definitions, self._pool, choose)
             case, screened = seeds.pop() if seeds else breeder.candidate()
             if choose.chance(0.1):
                 case = _stretched(choose, case)
@@ -153,19 +163,18 @@ class Reference:
             if screened.unmet or not is_small(case) or case.key() in seen:
                 continue
             seen.add(case.key())
-            verdict = oracle.run(case)
+            self._take(case, verdict := oracle.run(case))
             if not isinstance(verdict, Ran):
                 losses += {"crash": 1, "hang": 25, "absent": 50}.get(verdict.kind, 0)
                 self.rejected += [case] if screened.error else []
-            elif self._add(case, verdict, judging.in_full(case)):
-                pool = pool.with_case(case, self.runs[-1][3].trial.path)
-                self._add(case, verdict, blurred(choose, case.inputs()))
-            if (
-                len(pool.valid) >= REFERENCE_CASES
-                or losses >= 50
-                or (tries > 200 and not self.runs)
-            ):
+            valid = len(self._pool.valid)
+            if valid >= RANDOM_CASES or losses >= 50 or (tries > 200 and not valid):
                 break
+
+    def _take(self, case: Case, verdict: Verdict) -> None:
+        if isinstance(verdict, Ran) and self._add(case, verdict, judging.in_full(case)):
+            self._pool = self._pool.with_case(case, self.runs[-1][3].trial.path)
+            self._add(case, verdict, blurred(self._choose, case.inputs()))
 
     def _add(self, case: Case, ran: Ran, blur: Blur) -> bool:
         answer, flaw = judging.judge(self.original, case, ran, blur)
@@ -251,8 +260,8 @@ def outcomes(target: Target, oracle: Oracle, random: Random, options: Any) -> It
         faulty = Subject(planted(entry, fault), op)
         outcome, case = reference.compare(faulty)
         if outcome == CHANGED:
-            campaign = Campaign(faulty, definitions, oracle, EXAMPLES)
-            flaws = campaign.flaws(options.seed, shrink=False)
+            campaign = Campaign(faulty, definitions, oracle, EXAMPLES, options.seed)
+            flaws = campaign.flaws(shrink=False)
             outcome = CAUGHT if any(not _shares(original, flaw) for flaw in flaws) else MISSED
         yield fault, outcome, case
 

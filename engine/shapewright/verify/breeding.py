@@ -6,6 +6,7 @@ import re
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Final, NamedTuple, TypeAlias
 
+from shapewright.facts import Fact
 from shapewright.verify import traits
 from shapewright.verify.cases import Case
 from shapewright.verify.choices import Choices
@@ -14,6 +15,7 @@ from shapewright.verify.drawing import Drawer
 from shapewright.verify.mutation import Mutator
 from shapewright.verify.numbers import numbers, renumbered
 from shapewright.verify.repair import Repairer
+from shapewright.verify.solving import fitted, solved
 from shapewright.verify.subject import Answer, Subject
 
 _NUMBER: Final = re.compile(r"(?<![\w.])-?\d{1,3}\b")
@@ -71,12 +73,30 @@ class Breeder:
         for _ in range(choose.one((1, 1, 2, 3))):
             case = self._mutator.mutated(case)
         if choose.chance(0.1):
-            case = self._repairer.solved(case) or case
+            case = solved(self._drawer, case) or case
         return self._repairer.repaired(case, choose.one((0, 8)))
+
+    def with_more_inputs(self) -> Screened:
+        """A valid case, and an optional input that it lacked, or two that may go together."""
+        choose, case = self._choose, self.parent()
+        inputs, types = case.definition.inputs, case.definition.types
+        absent = [i for i, p in enumerate(inputs) if p.arity == "?" and not case.groups[i]]
+        if not (absent := [i for i in absent if types[inputs[i].type]]):
+            return self.candidate()
+        first = choose.below(len(absent))
+        added = absent[first : first + choose.one((1, 1, 2))]
+        for i in added:
+            case = case.with_group(i, (Fact(self._drawer.dtype_in(case, i), ()),))
+        self._drawer.like(case)
+        found = fitted(self._drawer, case, [(i, 0) for i in added])
+        return self._repairer.repaired(found, 4) if found else self.candidate()
 
     def at_an_edge(self, case: Case, a: int, b: int) -> Screened:
         """A case in which two numbers, which met in the rule on this one, may be nearly equal."""
-        case = self._mutator.aimed(case, *self._choose.shuffled((a, b)))
+        found = numbers(case)
+        pairs = [(a, b), (b, a)]
+        pairs += [pair for pair in pairs if pair[0] in found] * 3
+        case = self._mutator.aimed(case, *self._choose.one(pairs))
         return self._repairer.repaired(case, self._choose.one((0, 6)))
 
     def mended(self, case: Case, complaint: str) -> Screened:

@@ -70,6 +70,12 @@ class Drawer:
         usual = [dtype for dtype in allowed if dtype in USUAL_DTYPES]
         return self.choose.one(allowed if not usual or self.choose.chance(0.2) else usual)
 
+    def dtype_in(self, case: Case, index: int) -> str:
+        """The dtype for a new member of an input: that of its peers, if it has any."""
+        inputs, name = case.definition.inputs, case.definition.inputs[index].type
+        peers: list[str] = [f.dtype for (i, _), f in case.tensors() if inputs[i].type == name]
+        return peers[0] if peers else self.dtype(case.definition.types[name])
+
     def size(self) -> int:
         return self.choose.one(SIZES if self.choose.chance(0.2) else self._sizes)
 

@@ -194,8 +194,7 @@ class Mutator:
             return self._setting(case)
         index, grow = choose.one(loose), choose.chance(0.5)
         parameter = inputs[index]
-        peers = [f.dtype for (i, _), f in case.tensors() if inputs[i].type == parameter.type]
-        dtype = peers[0] if peers else self.drawer.dtype(case.definition.types[parameter.type])
+        dtype = self.drawer.dtype_in(case, index)
         new = self.drawer.tensor(dtype, choose.one(((), (1,), self.drawer.shape(1), fact.shape)))
         if parameter.arity == "?":
             return case.with_group(index, () if case.groups[index] else (new,))

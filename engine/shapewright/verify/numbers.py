@@ -9,7 +9,8 @@ from shapewright.verify import data
 from shapewright.verify.cases import Case, Place
 from shapewright.verify.choices import Choices
 
-_MOST_ELEMENTS: Final = 12
+MOST_ELEMENTS: Final = 12
+"""An integer tensor with more is taken for data, and not for axes or sizes."""
 
 
 def numbers(case: Case) -> list[int]:
@@ -46,5 +47,5 @@ def _items(setting: Any) -> tuple[int, ...]:
 
 
 def _elements(fact: Any) -> tuple[int, ...]:
-    few = "int" in fact.dtype and fact.value and len(fact.value) <= _MOST_ELEMENTS
+    few = "int" in fact.dtype and fact.value and len(fact.value) <= MOST_ELEMENTS
     return fact.value if few else ()

@@ -3,26 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import Any, Final
 
-from shapewright import sizes
-from shapewright.facts import Fact, lattice
 from shapewright.language import syntax as s
 from shapewright.language.examples import unnested
 from shapewright.language.trial import MISUSES, Failure
 from shapewright.verify import data
 from shapewright.verify.cases import Case, Place
-from shapewright.verify.choices import Choices
 from shapewright.verify.drawing import Drawer
 from shapewright.verify.hints import Unmet
 from shapewright.verify.mutation import Mutator, with_dtype
+from shapewright.verify.solving import solved
 from shapewright.verify.subject import Answer
 
 MAX_ELEMENTS: Final = 200_000
-_MAX_MENDS: Final = 14
-_MAX_SOLVED: Final = 12
-"""The most elements that an integer tensor may have for them to be solved for."""
 
 
 def is_small(case: Case) -> bool:
@@ -47,7 +41,8 @@ class Repairer:
             if not isinstance(answer.error, Failure):
                 break
             remedy = self._remedied(case, answer.unmet) if answer.unmet else None
-            other = remedy or (self.solved(case) if step % 12 == solve_at else None)
+            other = remedy or (solved(self.drawer, case) if step % 12 == solve_at else None)
+            other = other or (self._refitted(case) if step % 4 == 0 else None)
             other = other or self._unclashed(case, answer.error) or self.mutator.mutated(case)
             if is_small(other):
                 found = self.subject.screen(other)
@@ -96,6 +91,11 @@ class Repairer:
             shape = ()
         return case.with_tensor(place, data.holding(fact.dtype, shape, items))
 
+    def _refitted(self, case: Case) -> Case | None:
+        """Lets the rule size one tensor, as where a gradient must follow a change of its input."""
+        places = [place for place, fact in case.tensors() if fact.shape]
+        return solved(self.drawer, case, [self.choose.one(places)]) if len(places) > 1 else None
+
     def _unclashed(self, case: Case, failure: Failure) -> Case | None:
         """Where two numbers or two shapes had to be equal, puts one in the place of the other."""
         choose = self.choose
@@ -118,73 +118,6 @@ class Repairer:
             return None
         place, fact, shape = choose.one(options)
         return case.with_tensor(place, data.resized(choose, fact, shape))
-
-    def solved(self, case: Case) -> Case | None:
-        """Finds numbers near the case's that take the rule down one way through its forks."""
-        start: dict[Any, int] = {}
-        free_values = self.choose.chance(0.6)
-
-        def unknown(number: int, lo: int) -> sizes.Size:
-            name = ("draw", len(start))
-            start[name] = number
-            return sizes.symbol(name, min(lo, number), max(number, 64))
-
-        def opened(_place: Place, fact: Any) -> Fact:
-            if "int" in fact.dtype and len(fact.value or ()) <= _MAX_SOLVED and len(fact.shape) < 3:
-                if not (free_values and fact.value):
-                    return fact  # type: ignore[no-any-return]
-                return Fact(fact.dtype, fact.shape, tuple(unknown(x, -8) for x in fact.value))
-            return Fact(fact.dtype, tuple(unknown(n, 1) for n in fact.shape))
-
-        def number(symbol: sizes.Symbol) -> int:
-            return (numbers or start)[symbol.name]
-
-        def closed(place: Place, fact: Any) -> Fact:
-            shape, value = lattice.substitute((fact.shape, fact.value), number)
-            if value:
-                return data.holding(fact.dtype, shape, value)
-            return data.resized(self.choose, case.groups[place[0]][place[1]], shape)
-
-        symbolic = case.mapped(opened)
-        answer = self.subject.screen(symbolic, self.choose)
-        if not answer.outputs or not answer.trial.conditions:
-            return None
-        conditions = [c for c in answer.trial.conditions if all(x.name in start for x in c.symbols)]
-        numbers = satisfying(self.choose, conditions, start)
-        if numbers is None:
-            return None
-        return symbolic.mapped(closed)
-
-
-def satisfying(
-    choose: Choices, conditions: Sequence[sizes.Condition], start: dict[Any, int]
-) -> dict[Any, int] | None:
-    """Small numbers that meet all conditions, found by mending one broken condition at a time."""
-    numbers = dict(start)
-
-    def holds(condition: sizes.Condition) -> bool:
-        try:
-            return sizes.evaluate(condition, numbers)
-        except (ArithmeticError, ValueError):
-            return False
-
-    for _ in range(_MAX_MENDS):
-        broken = [condition for condition in conditions if not holds(condition)]
-        if not broken:
-            return numbers
-        condition = choose.one(broken)
-        symbol = choose.one(sorted(condition.symbols, key=lambda x: str(x.name)))
-        old = numbers[symbol.name]
-        related = [other for other in conditions if symbol in other.symbols]
-        fits = []
-        for new in {*range(-1, 10), 12, 16, *numbers.values(), old + 1, 2 * old}:
-            numbers[symbol.name] = new
-            if symbol.lo <= new <= symbol.hi and holds(condition):
-                fits.append((-sum(map(holds, related)), abs(new - old), new))
-        best = [new for score, _, new in sorted(fits) if score == min(fits)[0]]
-        nearest = best[: choose.one((1, 2, 4, 8))]
-        numbers[symbol.name] = choose.one(nearest or range(max(int(symbol.lo), 1), 5))
-    return None
 
 
 def _progress(answer: Answer) -> int:

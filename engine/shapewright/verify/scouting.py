@@ -36,6 +36,7 @@ class Scout:
         self._keys: set[Any] = set()
         self._examples: set[Any] = set()
         self._has_valid = False
+        self._has_options = any(p.arity == "?" for each in definitions for p in each.inputs)
         self._edges: dict[object, list[tuple[Case, int, int]]] = {}
         self._complaints: dict[Any, str] = {}
         self._near: dict[str, list[Case]] = {}
@@ -86,10 +87,13 @@ class Scout:
 
     def _bred(self, breeder: Breeder) -> Screened:
         choose = self._choose
+        if self._has_valid and self._has_options and choose.chance(0.15):
+            return breeder.with_more_inputs()
         if not self._edges or choose.chance(0.5):
             return breeder.candidate()
-        met = choose.several(choose.one(list(self._edges.values())), 2)
-        return breeder.at_an_edge(*min(met, key=lambda each: abs(each[1] - each[2])))
+        # Of two places, the one where the numbers were less often equal.
+        met = min(choose.several(list(self._edges.values()), 2), key=_ties)
+        return breeder.at_an_edge(*min(choose.several(met, 2), key=lambda m: abs(m[1] - m[2])))
 
     def _near_misses(self, pool: Pool) -> Iterator[Screened]:
         choose, breeder = self._choose, self._breeder(pool)
@@ -119,3 +123,7 @@ class Scout:
             answer, meetings = self._subject.observed(case)
             backlog = self._rejected if screened.error else self._accepted
             backlog.add((case, screened), traits.of(case, meetings, bool(answer.error)))
+
+
+def _ties(met: list[tuple[Case, int, int]]) -> int:
+    return sum(a == b for _, a, b in met)

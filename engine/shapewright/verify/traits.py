@@ -58,7 +58,7 @@ def _sort(value: Any) -> Hashable:
     if kind is int:
         return max(-2, min(value, 3))
     if kind is float:
-        return value > 0, value < 0, value.is_integer()
+        return value > 0, value < 0, value.is_integer(), (4 * value).is_integer()
     if kind is tuple:
         items = [item for item in value[:_LONGEST] if type(item) in (int, float)]
         return "list", min(len(value), 4), len(set(items)) == len(items)
