@@ -72,6 +72,12 @@ def filled(choose: Choices, dtype: Any, shape: Sequence[int], sizes: Sequence[in
     return holding(dtype, shape, items)
 
 
+def zeros(dtype: Any, shape: Sequence[int]) -> Fact:
+    """An integer tensor. Past the most that are spelt out, the oracle fills it so."""
+    count = math.prod(shape)
+    return holding(dtype, shape, [0] * count if count <= MAX_SPELT else ())
+
+
 def holding(dtype: Any, shape: Sequence[int], items: Sequence[Any]) -> Fact:
     """A tensor of these elements, each brought into the dtype's range."""
     if "int" in dtype:

@@ -211,8 +211,10 @@ class Drawer:
 
         If these are all `alike`, sizes that must agree do so without the help of the rule.
         """
-        self._free = (self.choose.between(2, 5),) if alike else range(1, 7)
         for example in self.subject.rule.examples:
+            stated = [x.value for x in s.walk(example.inputs) if isinstance(x, s.Literal)]
+            usual = [x for x in stated if type(x) is int and 2 <= x <= 8]
+            self._free = (self.choose.one((*usual, 2, 3, 5)),) if alike else range(1, 7)
             if example.error is None:
                 with contextlib.suppress(Failure, *MISUSES):
                     yield self._from_example(example, self.choose.one(self.definitions))
@@ -270,8 +272,11 @@ class Drawer:
         # A formula such as `n - 3` may have come out below 0.
         shape = tuple(self.choose.one(self._free) if n is UNKNOWN else max(n, 0) for n in shape)
         if type(fact.value) is not tuple:
-            return self.tensor(dtype, shape)
-        return data.holding(dtype, shape, [1 if x is UNKNOWN else x for x in fact.value])
+            # As indices, zeros are always in range.
+            is_plain = "int" in dtype and self.choose.chance(0.5)
+            return data.zeros(dtype, shape) if is_plain else self.tensor(dtype, shape)
+        filler = self.choose.one((1, self.choose.one(self._free)))
+        return data.holding(dtype, shape, [filler if x is UNKNOWN else x for x in fact.value])
 
 
 def _least(choice: Any) -> int | None:

@@ -144,6 +144,10 @@ class Mutator:
             del shape[choose.below(len(shape))]
         else:
             shape.insert(choose.between(0, len(shape)), choose.one((1, self.drawer.size())))
+        # Inputs often come in pairs of one shape, as a scale and its zero point do.
+        twins = [(p, f) for p, f in case.tensors() if p > place and f.shape == fact.shape]
+        for twin in twins[: choose.one((0, 0, 1))]:
+            case = self._resized(case, *twin, shape)
         return self._resized(case, place, fact, shape)
 
     def _all_ranks(self, case: Case, _place: Place, fact: Any) -> Case:

@@ -97,6 +97,7 @@ class Scout:
 
     def _near_misses(self, pool: Pool) -> Iterator[Screened]:
         choose, breeder = self._choose, self._breeder(pool)
+        yield from () if pool.valid else self.examples(2)
         for _ in range(3 * _REJECTED_PER_STEP):
             if pool.valid and choose.chance(0.5):
                 yield breeder.slipped(breeder.parent())
