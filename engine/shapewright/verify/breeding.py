@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Final, NamedTuple, TypeAlias
+from typing import Final, NamedTuple
 
 from shapewright.facts import Fact
 from shapewright.verify import traits
 from shapewright.verify.cases import Case
 from shapewright.verify.choices import Choices
+from shapewright.verify.complaints import heeded
 from shapewright.verify.definitions import Definition
 from shapewright.verify.drawing import Drawer
 from shapewright.verify.mutation import Mutator
-from shapewright.verify.numbers import numbers, renumbered
+from shapewright.verify.numbers import numbers
 from shapewright.verify.repair import Repairer
 from shapewright.verify.solving import fitted, solved
-from shapewright.verify.subject import Answer, Subject
+from shapewright.verify.subject import Screened, Subject
 
-_NUMBER: Final = re.compile(r"(?<![\w.])-?\d{1,3}\b")
-
-Screened: TypeAlias = tuple[Case, Answer]
-"""A case, and what the rule and its hints say of it."""
+_MAX_DRAWS: Final = 8
 
 
 class Pool(NamedTuple):
@@ -91,6 +88,21 @@ class Breeder:
         found = fitted(self._drawer, case, [(i, 0) for i in added])
         return self._repairer.repaired(found, 4) if found else self.candidate()
 
+    def with_other_setting(self) -> Screened:
+        """A valid case with one attribute drawn again, until the rule accepts it."""
+        case = self.parent()
+        attributes = case.definition.attributes
+        names = sorted((self._drawer.declared.keys() & attributes) - case.definition.implied())
+        if not names:
+            return self.candidate()
+        attribute = attributes[self._choose.one(names)]
+        self._drawer.like(case)
+        for _ in range(_MAX_DRAWS):
+            other = case.with_setting(attribute.name, self._drawer.setting(attribute))
+            if other != case and (screened := self._subject.screen(other)).outputs:
+                return other, screened
+        return self._repairer.repaired(other, 8)
+
     def at_an_edge(self, case: Case, a: int, b: int) -> Screened:
         """A case in which two numbers, which met in the rule on this one, may be nearly equal."""
         found = numbers(case)
@@ -100,15 +112,8 @@ class Breeder:
         return self._repairer.repaired(case, self._choose.one((0, 6)))
 
     def mended(self, case: Case, complaint: str) -> Screened:
-        """Puts one number that the kernel's complaint names in the place of another."""
-        choose, found = self._choose, numbers(case)
-        named = sorted({int(number) for number in _NUMBER.findall(complaint)})
-        places = [i for i, number in enumerate(found) if number in named]
-        if len(named) < 2 or not places:
-            return self._repairer.hinted(self._mutator.mutated(case))
-        place = choose.one(places)
-        found[place] = choose.one([number for number in named if number != found[place]])
-        return self._repairer.hinted(renumbered(choose, case, found))
+        other = heeded(self._choose, case, complaint) or self._mutator.mutated(case)
+        return self._repairer.hinted(other)
 
     def slipped(self, case: Case) -> Screened:
         return self._repairer.hinted(self._mutator.slipped(case))

@@ -13,7 +13,7 @@ from shapewright.language.ruleset import Entry
 from shapewright.language.trial import LATEST
 from shapewright.verify import judging, shrinking, signatures
 from shapewright.verify.blurring import blurred, vaguer
-from shapewright.verify.breeding import Breeder, Pool, Screened
+from shapewright.verify.breeding import Breeder, Pool
 from shapewright.verify.cases import Case, Ran, Refused, Verdict
 from shapewright.verify.choices import Choices
 from shapewright.verify.definitions import Definition
@@ -24,7 +24,7 @@ from shapewright.verify.repair import is_small
 from shapewright.verify.results import Finding, RuleReport
 from shapewright.verify.scouting import Scout
 from shapewright.verify.search import search
-from shapewright.verify.subject import Answer, Subject
+from shapewright.verify.subject import Answer, Screened, Subject
 from shapewright.verify.tally import Tally, one_line
 
 EXAMPLES: Final = 100
@@ -105,7 +105,7 @@ class Campaign:
         self.pool, self.tally = Pool(), Tally(subject)
         self._subject, self._definitions, self._oracle = subject, definitions, oracle
         self._random = Random(f"{seed} {subject.op} {subject.rule.since}")
-        self._scout = Scout(subject, definitions, Choices(self._random))
+        self._scout = Scout(subject, definitions, lambda: self.pool, Choices(self._random))
         self._examples, self._tries = examples, 0
         self._verdicts: dict[object, Verdict] = {}
         self._flaws: set[object] = set()
@@ -123,7 +123,7 @@ class Campaign:
         examples = self._examples
         yield from self._checked(self._scout.examples(min(2 + examples // 25, 8)))
         yield from self._searched(examples // 4, max_shrinks)
-        yield from self._checked(self._scout.cases(lambda: self.pool, 2 * examples))
+        yield from self._checked(self._scout.cases(2 * examples))
         yield from self._searched(examples, max_shrinks)
 
     def _checked(self, cases: Iterable[Screened]) -> Iterator[Flaw | None]:

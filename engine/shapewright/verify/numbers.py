@@ -14,7 +14,7 @@ MOST_ELEMENTS: Final = 12
 
 
 def numbers(case: Case) -> list[int]:
-    found = [x for value in case.settings.values() for x in _items(value)]
+    found = [x for name in case.settings for x in _items(case, name)]
     for _, fact in case.tensors():
         found += (*fact.shape, *_elements(fact))
     return found
@@ -27,8 +27,8 @@ def renumbered(choose: Choices, case: Case, new: list[int]) -> Case:
     def taken(old: tuple[Any, ...]) -> tuple[int, ...]:
         return tuple([next(remaining) for _ in old])
 
-    def setting(value: Any) -> Any:
-        items = taken(_items(value))
+    def setting(name: str) -> Any:
+        value, items = case.settings[name], taken(_items(case, name))
         return value if not items else items if type(value) is tuple else items[0]
 
     def tensor(_place: Place, fact: Any) -> Fact:
@@ -37,13 +37,15 @@ def renumbered(choose: Choices, case: Case, new: list[int]) -> Case:
             fact = data.holding(fact.dtype, fact.shape, items)
         return data.resized(choose, fact, [max(size, 0) for size in shape])
 
-    settings = Record({name: setting(value) for name, value in case.settings.items()})
+    settings = Record({name: setting(name) for name in case.settings})
     return case._replace(settings=settings).mapped(tensor)
 
 
-def _items(setting: Any) -> tuple[int, ...]:
+def _items(case: Case, name: str) -> tuple[int, ...]:
+    setting = case.settings[name]
     items = setting if type(setting) is tuple else (setting,)
-    return items if all(type(item) is int for item in items) else ()
+    is_numeric = case.definition.attributes[name].kind == "int"
+    return items if is_numeric and all(type(item) is int for item in items) else ()
 
 
 def _elements(fact: Any) -> tuple[int, ...]:

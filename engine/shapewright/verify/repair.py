@@ -14,7 +14,7 @@ from shapewright.verify.drawing import Drawer
 from shapewright.verify.hints import Unmet
 from shapewright.verify.mutation import Mutator, with_dtype
 from shapewright.verify.solving import solved
-from shapewright.verify.subject import Answer
+from shapewright.verify.subject import Answer, Screened
 
 MAX_ELEMENTS: Final = 200_000
 
@@ -33,8 +33,8 @@ class Repairer:
         self.drawer, self.mutator = drawer, mutator
         self.subject, self.choose = drawer.subject, drawer.choose
 
-    def repaired(self, case: Case, steps: int) -> tuple[Case, Answer]:
-        """The best case found, and what the rule and its hints say of it."""
+    def repaired(self, case: Case, steps: int) -> Screened:
+        """The best case found."""
         answer = self.subject.screen(case)
         solve_at = self.choose.between(2, 11)
         for step in range(steps):
@@ -50,7 +50,7 @@ class Repairer:
                     case, answer = other, found
         return case, answer
 
-    def hinted(self, case: Case) -> tuple[Case, Answer]:
+    def hinted(self, case: Case) -> Screened:
         """The case with the remedies of its hints, whether or not the rule then accepts it."""
         answer = self.subject.screen(case)
         for _ in self.subject.rule.givens:

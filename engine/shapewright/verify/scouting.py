@@ -1,122 +1,104 @@
-"""Aims cases at what chance seldom hits: the edges of a rule, and what it wrongly rejects."""
+"""Breeds many more cases than may count as valid, and passes on those with the rarest traits."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from shapewright.verify import traits
 from shapewright.verify.backlog import Backlog
-from shapewright.verify.breeding import Breeder, Pool, Screened
+from shapewright.verify.breeding import Breeder, Pool
 from shapewright.verify.cases import Case, Refused
 from shapewright.verify.choices import Choices
 from shapewright.verify.definitions import Definition
+from shapewright.verify.near_misses import NearMisses
 from shapewright.verify.repair import is_small
-from shapewright.verify.subject import Answer, Subject
+from shapewright.verify.subject import Answer, Screened, Subject
 
 _BROOD: Final = 10
 _REJECTED_PER_STEP: Final = 3
-_MAX_MENDS: Final = 3
 _MAX_IDLE_STEPS: Final = 15
 
 
-class Scout:
-    """Breeds many more cases than may count as valid, and passes on those with rare traits.
+class _Edge(NamedTuple):
+    """Two numbers that met in the rule, on a valid case."""
 
-    A rule that is slightly wrong accepts cases that lie next to the right ones. So the scout also
-    varies those that the kernel refused, and passes on the ones that the rule then rejects.
-    """
+    case: Case
+    a: int
+    b: int
+
+
+class Scout:
+    """It must be told what became of each case, and `pool` gives the valid ones so far."""
 
     def __init__(
-        self, subject: Subject, definitions: Sequence[Definition], choose: Choices
+        self,
+        subject: Subject,
+        definitions: Sequence[Definition],
+        pool: Callable[[], Pool],
+        choose: Choices,
     ) -> None:
-        self._subject, self._definitions, self._choose = subject, definitions, choose
+        self._subject, self._definitions = subject, definitions
+        self._pool, self._choose = pool, choose
+        self._has_options = any(p.arity == "?" for each in definitions for p in each.inputs)
         self._accepted: Backlog[Screened] = Backlog()
         self._rejected: Backlog[Screened] = Backlog()
+        self._near_misses = NearMisses(choose)
         self._keys: set[Any] = set()
-        self._examples: set[Any] = set()
-        self._has_valid = False
-        self._has_options = any(p.arity == "?" for each in definitions for p in each.inputs)
-        self._edges: dict[object, list[tuple[Case, int, int]]] = {}
-        self._complaints: dict[Any, str] = {}
-        self._near: dict[str, list[Case]] = {}
-
-    def examples(self, times: int) -> list[Screened]:
-        cases = self._breeder(Pool()).from_examples(times)
-        self._examples.update(case.key() for case, _ in cases)
-        return cases
+        self._edges: dict[object, list[_Edge]] = {}
 
     def ran(self, case: Case) -> None:
         self._keys.add(case.key())
-        self._has_valid = True
         answer, meetings = self._subject.observed(case)
         self._accepted.ran(traits.of(case, meetings, bool(answer.error)))
         for place, (a, b) in traits.pairs(meetings).items():
-            self._edges.setdefault(place, []).append((case, a, b))
+            self._edges.setdefault(place, []).append(_Edge(case, a, b))
 
     def refused(self, case: Case, screened: Answer, refusal: Refused) -> None:
-        """Until some case is valid, a new complaint may mean that one more check has passed."""
         self._keys.add(case.key())
-        self._complaints[case.key()] = refusal.message
-        words = "".join(filter(str.isalpha, refusal.message))[:60]
-        is_near = screened.outputs or case.key() in self._examples
-        is_further = not self._has_valid and words not in self._near
-        if refusal.kind == "invalid" and not case.is_empty() and (is_near or is_further):
-            self._near.setdefault(words, []).append(case)
+        self._near_misses.refused(case, screened, refusal, self._any_valid())
 
-    def cases(self, pool: Callable[[], Pool], steps: int) -> Iterator[Screened]:
+    def examples(self, times: int) -> list[Screened]:
+        return self._near_misses.examples(self._breeder(), times)
+
+    def cases(self, steps: int) -> Iterator[Screened]:
         """Each step gives at most one case that the rule accepts, and some that it rejects."""
         idle = 0
         for _ in range(steps):
-            breeder = self._breeder(pool())
-            for _ in range(_BROOD if self._has_valid else 1):
+            breeder = self._breeder()
+            for _ in range(_BROOD if self._any_valid() else 1):
                 self._file(*self._bred(breeder))
-            picks = [self._rejected.take() for _ in range(_REJECTED_PER_STEP)]
-            yield from filter(None, (accepted := self._accepted.take(), *picks))
-            for case, screened in self._near_misses(pool()):
+            accepted = self._accepted.take()
+            rejected = [self._rejected.take() for _ in range(_REJECTED_PER_STEP)]
+            yield from filter(None, (accepted, *rejected))
+            for case, screened in self._near_misses.cases(self._breeder(), self._any_valid()):
                 if screened.error:
                     yield case, screened
                 else:
                     self._file(case, screened)
-            idle = 0 if accepted or (self._near and not self._has_valid) else idle + 1
+            is_busy = accepted or (self._near_misses.leads and not self._any_valid())
+            idle = 0 if is_busy else idle + 1
             if idle > _MAX_IDLE_STEPS:
                 return
 
-    def _breeder(self, pool: Pool) -> Breeder:
-        return Breeder(self._subject, self._definitions, pool, self._choose)
+    def _any_valid(self) -> bool:
+        return bool(self._pool().valid)
+
+    def _breeder(self) -> Breeder:
+        return Breeder(self._subject, self._definitions, self._pool(), self._choose)
 
     def _bred(self, breeder: Breeder) -> Screened:
         choose = self._choose
-        if self._has_valid and self._has_options and choose.chance(0.15):
+        if self._any_valid() and self._has_options and choose.chance(0.15):
             return breeder.with_more_inputs()
+        if self._any_valid() and self._subject.rule.attributes and choose.chance(0.2):
+            return breeder.with_other_setting()
         if not self._edges or choose.chance(0.5):
             return breeder.candidate()
-        # Of two places, the one where the numbers were less often equal.
-        met = min(choose.several(list(self._edges.values()), 2), key=_ties)
-        return breeder.at_an_edge(*min(choose.several(met, 2), key=lambda m: abs(m[1] - m[2])))
-
-    def _near_misses(self, pool: Pool) -> Iterator[Screened]:
-        choose, breeder = self._choose, self._breeder(pool)
-        yield from () if pool.valid else self.examples(2)
-        for _ in range(3 * _REJECTED_PER_STEP):
-            if pool.valid and choose.chance(0.5):
-                yield breeder.slipped(breeder.parent())
-            elif self._near:
-                case = choose.one(choose.one(list(self._near.values())))
-                if choose.chance(0.5):
-                    yield from self._as_told(breeder, case)
-                else:
-                    yield breeder.slipped(case)
-
-    def _as_told(self, breeder: Breeder, case: Case) -> Iterator[Screened]:
-        """Follows the kernel's complaints, for as long as they change."""
-        heard: list[str] = []
-        while len(heard) < _MAX_MENDS and (complaint := self._complaints.get(case.key())):
-            if complaint in heard:
-                return
-            heard.append(complaint)
-            case, screened = breeder.mended(case, complaint)
-            yield case, screened
+        # Of two places, the one with fewer ties; of two of its cases, the one nearer to a tie.
+        places = choose.several(list(self._edges.values()), 2)
+        edges = min(places, key=lambda met: sum(edge.a == edge.b for edge in met))
+        return breeder.at_an_edge(*min(choose.several(edges, 2), key=lambda e: abs(e.a - e.b)))
 
     def _file(self, case: Case, screened: Answer) -> None:
         if not screened.unmet and is_small(case) and case.key() not in self._keys:
@@ -124,7 +106,3 @@ class Scout:
             answer, meetings = self._subject.observed(case)
             backlog = self._rejected if screened.error else self._accepted
             backlog.add((case, screened), traits.of(case, meetings, bool(answer.error)))
-
-
-def _ties(met: list[tuple[Case, int, int]]) -> int:
-    return sum(a == b for _, a, b in met)

@@ -42,15 +42,14 @@ def solved(drawer: Drawer, case: Case, places: Collection[Place] | None = None) 
         start[name] = number
         return sizes.symbol(name, min(lo, number), max(number, _LARGEST))
 
-    def opened(place: Place, fact: Fact) -> Fact:
-        shape: Any = fact.shape
-        value: Any = fact.value or ()
-        is_setting = "int" in fact.dtype and len(value) <= MOST_ELEMENTS and len(shape) < 3
-        if place in places if places else not is_setting:
-            return Fact(fact.dtype, tuple(unknown(n, 1) for n in shape))
+    def opened(place: Place, fact: Any) -> Fact:
+        dtype, shape, value, _ = fact
+        is_setting = "int" in dtype and len(value or ()) <= MOST_ELEMENTS and len(shape) < 3
+        if (place in places) if places else not is_setting:
+            return Fact(dtype, tuple(unknown(n, 1) for n in shape))
         if free_values and value and not places:
-            return Fact(fact.dtype, shape, tuple(unknown(x, -8) for x in value))
-        return fact
+            value = tuple(unknown(x, -8) for x in value)
+        return Fact(dtype, shape, value)
 
     def number(symbol: sizes.Symbol) -> int:
         return (numbers or start)[symbol.name]

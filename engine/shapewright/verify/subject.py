@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, TypeAlias
 
 from shapewright.facts import UNKNOWN, Fact, Record
 from shapewright.facts.elements import Maybe
@@ -74,6 +74,10 @@ class Answer(NamedTuple):
     @property
     def unmet(self) -> hints.Unmet | None:
         return hints.unmet(self.error) if isinstance(self.error, Failure) else None
+
+
+Screened: TypeAlias = tuple[Case, Answer]
+"""A case, and what the rule and its hints say of it."""
 
 
 class _Watcher(Linker):

@@ -21,7 +21,10 @@ _LONGEST: Final = 12
 
 
 def of(case: Case, meetings: Sequence[Meeting], rejected: bool) -> set[Hashable]:
-    """Kernels skip checks on empty tensors, so those cases have traits of their own."""
+    """Kernels skip checks on empty tensors, so those cases have traits of their own.
+
+    The last meetings of a rejected case are those of the check that failed.
+    """
     if rejected:
         at_the_end = [(case.is_empty(), trait) for trait in _of_meetings(meetings[-3:])]
         return {*at_the_end, *_of_meetings(meetings), *of_case(case)}
@@ -39,6 +42,12 @@ def of_case(case: Case) -> Iterator[Hashable]:
     yield from ((name, x) for name, x in case.settings.items() if type(x) in (bool, str, int))
 
 
+def pairs(meetings: Iterable[Meeting]) -> dict[object, tuple[int, int]]:
+    """Per place where just two integers met, the nearest two."""
+    found = [(place, v) for place, v in meetings if len(v) == 2 and type(v[0]) is type(v[1]) is int]
+    return dict(sorted(found, key=lambda item: -abs(item[1][0] - item[1][1])))
+
+
 def _of_meetings(meetings: Iterable[Meeting]) -> Iterator[Hashable]:
     for place, values in meetings:
         for i, value in enumerate(values):
@@ -47,24 +56,19 @@ def _of_meetings(meetings: Iterable[Meeting]) -> Iterator[Hashable]:
             yield place, i, "to", _distance(a, b)
 
 
-def pairs(meetings: Iterable[Meeting]) -> dict[object, tuple[int, int]]:
-    """Per place where just two integers met, the nearest two."""
-    found = [(place, v) for place, v in meetings if len(v) == 2 and type(v[0]) is type(v[1]) is int]
-    return dict(sorted(found, key=lambda item: -abs(item[1][0] - item[1][1])))
-
-
 def _sort(value: Any) -> Hashable:
     kind = type(value)
     if kind is int:
         return max(-2, min(value, 3))
     if kind is float:
+        # Arithmetic on quarters seldom rounds.
         return value > 0, value < 0, value.is_integer(), (4 * value).is_integer()
     if kind is tuple:
         items = [item for item in value[:_LONGEST] if type(item) in (int, float)]
         return "list", min(len(value), 4), len(set(items)) == len(items)
     if kind is Fact:
         return "tensor", value.value is None
-    return str(value) if kind in (bool, str) else value is None
+    return str(value) if kind in (bool, str) else kind.__name__
 
 
 def _distance(a: Any, b: Any) -> Hashable:
