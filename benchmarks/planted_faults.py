@@ -37,9 +37,9 @@ OPERATORS = {
 }
 CALLS = {"min": "max", "max": "min", "all": "any", "any": "all", "sum": "prod", "prod": "sum"}
 
-CHANGED = "changes behaviour"
-CAUGHT = "changes behaviour: caught"
-MISSED = "changes behaviour: missed"
+UNTRUE = "is untrue"
+BOLDER = "makes a new claim"
+CHANGES = (UNTRUE, BOLDER)
 LAXER = "only weakens a rejection"
 VAGUER = "only loses precision"
 SAME = "no difference found"
@@ -183,7 +183,7 @@ class Reference:
 
     def compare(self, faulty: Subject) -> tuple[str, str]:
         """What a fault does, and a case that shows it."""
-        outcome = SAME, ""
+        found = {SAME: ""}
         for case, ran, blur, before in self.runs:
             after = faulty.answer(case, blur.inputs)
             if (
@@ -193,15 +193,16 @@ class Reference:
                 continue
             shown = spelling.call(case, blur.inputs)
             if judging.judge(faulty, case, ran, blur)[1]:
-                return CHANGED, shown
+                return UNTRUE, shown
             if after.outputs != before.outputs:
-                if blur == judging.in_full(case) and not _covers(after.outputs, before.outputs):
-                    return CHANGED, shown
-                outcome = VAGUER, shown
+                is_bolder = blur == judging.in_full(case) and not _covers(
+                    after.outputs, before.outputs
+                )
+                found.setdefault(BOLDER if is_bolder else VAGUER, shown)
         for case in self.rejected:
-            if outcome[0] == SAME and faulty.answer(case).outputs:
+            if len(found) == 1 and faulty.answer(case).outputs:
                 return LAXER, spelling.call(case, case.inputs())
-        return outcome
+        return next((kind, found[kind]) for kind in (BOLDER, VAGUER, SAME) if kind in found)
 
 
 def _stretched(choose: Choices, case: Case) -> Case:
@@ -259,10 +260,11 @@ def outcomes(target: Target, oracle: Oracle, random: Random, options: Any) -> It
     for fault in random.sample(possible, options.faults) if reference.runs else ():
         faulty = Subject(planted(entry, fault), op)
         outcome, case = reference.compare(faulty)
-        if outcome == CHANGED:
+        if outcome in CHANGES:
             campaign = Campaign(faulty, definitions, oracle, EXAMPLES, options.seed)
             flaws = campaign.flaws(shrink=False)
-            outcome = CAUGHT if any(not _shares(original, flaw) for flaw in flaws) else MISSED
+            is_caught = any(not _shares(original, flaw) for flaw in flaws)
+            outcome += ": caught" if is_caught else ": missed"
         yield fault, outcome, case
 
 
@@ -276,7 +278,7 @@ def measure(dialect: str, options: argparse.Namespace, counts: Counter[str]) -> 
         for target in map(random.choice, rules):
             for fault, outcome, case in outcomes(target, oracle, random, options):
                 counts.update([outcome, "planted", f"planted: {dialect}", f"planted: {fault.kind}"])
-                if outcome == MISSED or options.show:
+                if outcome.endswith("missed") or options.show:
                     print(f"{outcome}: {target.op}: {fault}\n    {case}"[:600], flush=True)
             if counts[f"planted: {dialect}"] >= options.rules * options.faults:
                 break
@@ -291,13 +293,14 @@ def main() -> int:
         "--show", action="store_true", help="list every fault, not only those missed"
     )
     options = parser.parse_args()
-    counts: Counter[str] = Counter(dict.fromkeys((CAUGHT, MISSED, LAXER, VAGUER, SAME), 0))
+    counts: Counter[str] = Counter()
     for dialect in ("tf", "onnx"):
         measure(dialect, options, counts)
     for name, count in sorted(counts.items()):
         print(f"{count:5} {name}")
-    share = counts[CAUGHT] / max(counts[CAUGHT] + counts[MISSED], 1)
-    print(f"caught {share:.1%} of the faults that change behaviour")
+    caught, missed = (sum(counts[f"{c}: {end}"] for c in CHANGES) for end in ("caught", "missed"))
+    share = caught / max(caught + missed, 1)
+    print(f"caught {caught} of the {caught + missed} faults that change behaviour: {share:.1%}")
     return share < 0.95
 
 
