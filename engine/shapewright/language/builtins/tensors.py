@@ -113,6 +113,8 @@ def spread(trial: Trial, tensor: Any, shape: Any) -> Items:
         return repeat(trial, lists.known_items(fact.value)[0], count)
     if not (known(trial, fact.shape) and known(trial, shape)):
         return repeat(trial, UNKNOWN, count)
+    if len(fact.shape) > len(shape):
+        raise Failure("cannot broadcast ", fact.shape, " to ", shape)
     aligned: Any = (1,) * (len(shape) - len(fact.shape)) + tuple(fact.shape)
     picks = [
         repeat(trial, 0, wanted) if size == 1 else range_(trial, wanted)
