@@ -195,9 +195,8 @@ class Reference:
             if judging.judge(faulty, case, ran, blur)[1]:
                 return UNTRUE, shown
             if after.outputs != before.outputs:
-                is_bolder = blur == judging.in_full(case) and not _covers(
-                    after.outputs, before.outputs
-                )
+                says_more = not _covers(after.outputs, before.outputs)
+                is_bolder = says_more and blur == judging.in_full(case)
                 found.setdefault(BOLDER if is_bolder else VAGUER, shown)
         for case in self.rejected:
             if len(found) == 1 and faulty.answer(case).outputs:
