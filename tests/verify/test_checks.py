@@ -207,6 +207,11 @@ def test_two_degrees_of_blur_are_compared(check):
     assert failure.check == "monotone"
 
 
+def test_a_rule_that_is_too_slow_to_screen_is_still_judged(check):
+    work = "require all([i + j >= 0 for i in range(300) for j in range(300)])"
+    assert check(f"op F(x: T[*s]) -> (y: T[*s]) {{ {work} }}", "same", examples=2).valid == 2
+
+
 def test_an_error_of_the_verifier_fails_one_rule(check, monkeypatch):
     def broken(*_):
         raise KeyError("lost")

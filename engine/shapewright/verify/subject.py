@@ -12,7 +12,7 @@ from shapewright.language import syntax as s
 from shapewright.language.compile import CompiledRule, Linker, Outputs
 from shapewright.language.examples import NoGraph
 from shapewright.language.ruleset import Entry
-from shapewright.language.trial import LATEST, VALUE_LIMIT, Failure, Trial, Unreached
+from shapewright.language.trial import LATEST, MAX_STEPS, VALUE_LIMIT, Failure, Trial, Unreached
 from shapewright.language.units import Unit
 from shapewright.sizes import Condition, negate
 from shapewright.verify import hints
@@ -21,6 +21,8 @@ from shapewright.verify.choices import Choices
 from shapewright.verify.traits import Meeting
 
 _OBSERVED_ELEMENTS: Final = 12
+_SCREENING_STEPS: Final = 50_000
+"""A case that takes more is not bred from. If the kernel runs it, it is still judged in full."""
 
 
 class CountingTrial(Trial):
@@ -31,6 +33,10 @@ class CountingTrial(Trial):
 
     passed = 0
     path: frozenset[tuple[str, s.At]] = frozenset()
+
+    def __init__(self, value_limit: int = 0, max_steps: int = _SCREENING_STEPS) -> None:
+        super().__init__(NoGraph(), value_limit)
+        self.steps = MAX_STEPS - max_steps
 
     def admit(self, test: Maybe) -> bool:
         self.passed += 1
@@ -45,7 +51,7 @@ class _SteeredTrial(CountingTrial):
     """Takes one way at each fork that sizes decide, and keeps the condition for it."""
 
     def __init__(self, choose: Choices) -> None:
-        super().__init__(NoGraph(), 0)
+        super().__init__()
         self._choose = choose
 
     def branch(self, test: Maybe, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
@@ -57,7 +63,7 @@ class _SteeredTrial(CountingTrial):
 
 class _ObservantTrial(CountingTrial):
     def __init__(self) -> None:
-        super().__init__(NoGraph(), _OBSERVED_ELEMENTS)
+        super().__init__(_OBSERVED_ELEMENTS)
         self.meetings: list[Meeting] = []
 
     def observe(self, place: object, values: tuple[Any, ...]) -> None:
@@ -112,17 +118,17 @@ class Subject:
     def screen(self, case: Case, steering: Choices | None = None) -> Answer:
         """Whether the rule and its hints accept a case. No value is computed."""
         if self._early:
-            answer = self._apply(self._early, case, case.inputs(), CountingTrial(NoGraph(), 0))
+            answer = self._apply(self._early, case, case.inputs(), CountingTrial())
             if answer.unmet:
                 return answer
-        trial = _SteeredTrial(steering) if steering else CountingTrial(NoGraph(), 0)
+        trial = _SteeredTrial(steering) if steering else CountingTrial()
         return self._apply(self._hinted, case, case.inputs(), trial)
 
     def answer(self, case: Case, inputs: Sequence[Fact | None] | None = None) -> Answer:
         """What the rule says of a case, or of what `inputs` tell of it."""
         inputs = case.inputs() if inputs is None else inputs
         self._watcher.path.clear()
-        answer = self._apply(self._watched, case, inputs, CountingTrial(NoGraph(), VALUE_LIMIT))
+        answer = self._apply(self._watched, case, inputs, CountingTrial(VALUE_LIMIT, MAX_STEPS))
         answer.trial.path = frozenset(self._watcher.path)
         self._watcher.taken |= self._watcher.path
         return answer
