@@ -12,7 +12,7 @@ import click
 import shapewright
 import synthetic
 from measuring import MAXRSS_PER_MIB, isolated, print_setting, print_table
-from shapewright.collector import collector_paused
+from shapewright.gc_pause import gc_paused
 from shapewright.report.inference import as_json
 
 NODES = {
@@ -44,7 +44,7 @@ def written(folder, build, n):
     return path
 
 
-@collector_paused()
+@gc_paused()
 def report(path):
     """What `shapewright infer --json` does, once it has started."""
     result = shapewright.infer(path)

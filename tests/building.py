@@ -2,7 +2,9 @@
 
 import shapewright
 from shapewright.facts import ANY_LIST, UNKNOWN, Fact, Record
+from shapewright.formats import dialect_of
 from shapewright.graph import INPUT, FunctionRef, Graph, Model, Node
+from shapewright.graph.dialect import Shapes
 
 
 def ref(text):
@@ -54,3 +56,7 @@ def solved(*parts, **inputs):
 def shape(result, name):
     """The shape as it is printed."""
     return result._shape_text(result[name]._fact.shape)
+
+
+def write_annotated(source, target, facts, name_of):
+    return dialect_of(source).annotate(source, target, Shapes(facts, name_of))

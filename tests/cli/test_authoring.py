@@ -35,7 +35,7 @@ def test_check_shows_all_static_faults_once(run, write, golden):
     write("a.shp", "dialect tf\nop A(x) -> y\nop Fine(x) -> (y)\nop B(x -> (y)\n")
     write("b.shp", 'import "a.shp"\n')
     write("c.shp", "dialect tf\nop C(x) -> (y: [m, size(x)])\nop C(x) -> (y) { example -> [] }\n")
-    write("d.shp", 'dialect tensorflow\nimport "c.shp"\nop D(x) -> (y) # \x1b[31m\n')
+    write("d.shp", 'dialect tf\nimport "c.shp"\nop D(x) -> (y: [q]) # \x1b[31m\n')
     result = run("check", ".", "c.shp")
     assert result.exit_code == 2
     golden("check_faults.txt", result.output)

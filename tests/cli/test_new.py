@@ -5,6 +5,7 @@ from onnx import TensorProto, helper
 
 import shapewright.verify
 from shapewright.errors import InputError
+from shapewright.graph import registry
 from shapewright.language.build import parse_module
 from shapewright.language.source import Source
 from shapewright.report.skeleton import skeleton
@@ -89,7 +90,7 @@ def test_text_from_the_model_stays_text(no_framework, drafted, tmp_path):
 def test_an_input_keeps_a_name_that_is_also_a_dtype():
     port = Parameter("resource", "resource")
     definition = Definition("Pass", None, (port,), (port,), {}, {})
-    text = skeleton(Usage("Pass", "tf", [], []), definition, override=False)
+    text = skeleton(Usage("Pass", registry.named("tf"), [], []), definition, override=False)
     assert "op Pass(resource: [*resource_shape]) -> (resource: [*?]) {" in text
 
 

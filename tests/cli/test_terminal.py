@@ -68,7 +68,7 @@ def test_a_closed_pipe_ends_the_command_quietly():
 def test_a_model_without_errors_loads_nothing_that_explains_or_colours():
     code = (
         f"main(['infer', {UNET!r}], standalone_mode=False);"
-        "sys.exit(bool({'rich', 'shapewright.tracing'} & set(sys.modules)))"
+        "sys.exit(bool({'rich', 'shapewright.explain'} & set(sys.modules)))"
     )
     done = python(code, stdout=subprocess.DEVNULL)
     assert (done.returncode, done.stderr) == (0, b"")

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import parser
 
+from shapewright.dialects.tf.schema import schema
 from shapewright.errors import InputError
 from shapewright.formats import read_bytes, read_model
-from shapewright.formats.tf.schema import schema
 
 META_GRAPH = text_format.Parse(
     r"""graph_def {

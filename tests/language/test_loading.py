@@ -70,7 +70,7 @@ def test_a_syntax_error_shows_the_place_and_what_was_expected(load):
         ("op A(x) -> (y: [node.rank])", "a node has only the fields"),
         ("op A(x) -> ()\nop A(y) -> ()", "the other rule is here"),
         ("op Tanh(x) -> (y)", "write `override op`"),
-        ("dialect torch\nop A(x) -> ()", "is not a dialect"),
+        ("dialect tff\nop A(x) -> ()", "is not a dialect"),
         ('import "absent.shp"', "no file 'absent.shp'"),
         ('import "r.shp"', "imports itself"),
     ],

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import synthetic
 from damaging import damaged, reported
 from shapewright import ShapewrightError
+from shapewright.dialects.tf.schema import schema
 from shapewright.formats import read_model
-from shapewright.formats.tf.schema import schema
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

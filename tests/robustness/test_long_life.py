@@ -73,7 +73,7 @@ def in_threads():
 
 def test_threads_share_rules_that_none_has_loaded_yet(in_threads):
     expected = [infer_another(i) for i in range(4)]
-    memos = (ruleset._library_index, ruleset._shipped_rules, ruleset._shipped_entry, units.shipped)
+    memos = (ruleset.installed_rules, ruleset._shipped_entry, units.shipped)
     for memo in memos:
         memo.cache_clear()
     sizes.clear_caches()

@@ -2,10 +2,11 @@
 
 import pytest
 
+from shapewright.graph import registry
 from shapewright.language import load_rules
 from shapewright.language.check import check
 from shapewright.language.examples import failed_examples
-from shapewright.language.ruleset import DIALECTS, Entry
+from shapewright.language.ruleset import Entry
 from shapewright.language.units import LIBRARY, shipped
 
 FILES = sorted(path.relative_to(LIBRARY).as_posix() for path in LIBRARY.rglob("*.shp"))
@@ -20,7 +21,7 @@ def test_file_is_sound_and_its_examples_hold(name):
     assert not faults, "\n".join(map(str, faults))
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", registry.names())
 def test_index_finds_each_rule_exactly_once(dialect):
     written = [
         (op, rule.since)

@@ -11,7 +11,7 @@ from shapewright.facts import UNKNOWN, Fact
 from shapewright.facts.conversion import convert
 from shapewright.facts.dtypes import DTYPES
 from shapewright.facts.lists import MAX_LIST, informative
-from shapewright.graph import FunctionRef
+from shapewright.graph import FunctionRef, registry
 from shapewright.language import syntax as s
 from shapewright.language.ruleset import Entry
 from shapewright.sizes import Expr
@@ -20,7 +20,7 @@ from shapewright.sizes import Expr
 def converted(attrs: Mapping[str, Any], entry: Entry | None, names: SizeNames) -> dict[str, Any]:
     """The rule's signature tells a shape or a tensor from a list, and a function from a string."""
     declared = {a.name: a.choices for a in entry.rule.attributes} if entry else {}
-    default_dtypes = {"int64": "int32"} if entry and entry.rule.dialect == "tf" else {}
+    default_dtypes = {"int64": registry.named(entry.rule.dialect).integer} if entry else {}
 
     def one(value: Any, choices: Sequence[Any]) -> Any:
         choice = choices[0] if len(choices) == 1 else None

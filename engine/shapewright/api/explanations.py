@@ -12,17 +12,17 @@ from shapewright import sizes
 from shapewright.api.names import node_label, tensor_name
 from shapewright.api.views import Call, GraphView
 from shapewright.errors import InputError
+from shapewright.explain import blame
+from shapewright.explain.derivation import Derivations, Link, lessons
+from shapewright.explain.formulas import size_of
+from shapewright.explain.losses import Kind, Loss, Losses
+from shapewright.explain.parts import RANK, Part
+from shapewright.explain.places import Place, Site, Spot, Visit
 from shapewright.facts import Open
 from shapewright.graph import CONSTANT, INPUT
 from shapewright.sizes.terms import Extreme, Symbol
 from shapewright.solver import ASSUMED
 from shapewright.solver.outcome import Problem
-from shapewright.tracing import blame
-from shapewright.tracing.derivation import Derivations, Link, lessons
-from shapewright.tracing.formulas import size_of
-from shapewright.tracing.losses import Kind, Loss, Losses
-from shapewright.tracing.parts import RANK, Part
-from shapewright.tracing.places import Place, Site, Spot, Visit
 
 if TYPE_CHECKING:
     from shapewright.api.results import Result

@@ -7,6 +7,8 @@ from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from shapewright.facts import DEAD, UNKNOWN, Cell, Cells, Fact, Open, Record, lattice
+from shapewright.graph import registry
+from shapewright.graph.dialect import HandleCodec
 from shapewright.sizes import Size
 from shapewright.solver.cells import CellStore
 
@@ -35,6 +37,11 @@ def _tensors(held: Any, cells: CellStore) -> tuple[Fact, ...]:
         return next(filter(None, [_tensors(part, cells) for part in held.values()]), ())
     parts = held if type(held) is tuple else (held,)
     return parts if all(type(part) is Fact and part is not DEAD for part in parts) else ()
+
+
+def codec() -> HandleCodec:
+    """One dialect has a format for handle data, and it serves the graphs of all."""
+    return next(filter(None, (registry.require(name).handle_codec() for name in registry.names())))
 
 
 def holding(key: Hashable, tensors: Sequence[Fact]) -> Cells:

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from shapewright.api.names import TensorNames
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
-from shapewright.collector import collector_paused
 from shapewright.errors import InputError, suggestion
 from shapewright.facts import UNKNOWN, Fact, Record, Shape, lattice
 from shapewright.formats import read_model
+from shapewright.gc_pause import gc_paused
 from shapewright.graph import INPUT, Model, Node
 from shapewright.language import RuleSet, load_rules
 from shapewright.language.trial import VALUE_LIMIT
@@ -22,7 +22,7 @@ from shapewright.sizes import Condition, Expr
 from shapewright.solver import Claim, Claims, Context, MainScope, solve
 
 
-@collector_paused()
+@gc_paused()
 def infer(
     model: Any,
     inputs: Mapping[str, ShapeLike] | None = None,

@@ -8,15 +8,15 @@ from os import PathLike
 from typing import Any, Literal
 
 from shapewright.api import attributes
-from shapewright.api.handles import holding
+from shapewright.api.handles import codec, holding
 from shapewright.api.inference import Options, Task, prepare
 from shapewright.api.names import TensorNames, tensor_name
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
-from shapewright.collector import collector_paused
 from shapewright.errors import InputError, ShapeError, suggestion
 from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Fact, Record, Shape, lattice
 from shapewright.facts.origins import is_named
+from shapewright.gc_pause import gc_paused
 from shapewright.graph import INPUT, Graph, Model, Node, Ref
 from shapewright.language import RuleSet
 from shapewright.language.trial import VALUE_LIMIT
@@ -54,7 +54,7 @@ class Refiner(Result):
         self._start(task, task.solve(), version)
 
     @classmethod
-    @collector_paused()
+    @gc_paused()
     def from_model(
         cls,
         model: Any,
@@ -157,9 +157,7 @@ class Refiner(Result):
 
     def set_handle_data(self, tensor: str, data: bytes) -> Refiner:
         """Like `set_handle_contents`, from a serialized `CppShapeInferenceResult.HandleData`."""
-        from shapewright.formats.tf.handles import decode_handle_data
-
-        return self._hold(tensor, decode_handle_data(data))
+        return self._hold(tensor, codec().decode(data))
 
     def _shape(self, shape: ShapeLike) -> Shape:
         return self._task.names.shape(shape)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shapewright import sizes
 from shapewright.errors import InputError, suggestion
+from shapewright.explain.blame import imposing_node
+from shapewright.explain.places import Site
 from shapewright.facts import lattice
 from shapewright.graph import INPUT
 from shapewright.sizes import MAX_AXIS, Condition, Symbol
 from shapewright.solver import ASSUMED
-from shapewright.tracing.blame import imposing_node
-from shapewright.tracing.places import Site
 
 if TYPE_CHECKING:
     from shapewright.api.results import Result

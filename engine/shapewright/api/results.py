@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 from shapewright import sizes
-from shapewright.api.handles import Held, held_tensors
+from shapewright.api.handles import Held, codec, held_tensors
 from shapewright.api.layouts import LayoutLike, Stored, load_layout, store
 from shapewright.api.names import SymbolNames, TensorNames, node_label, tensor_name
 from shapewright.api.tensors import Tensor
@@ -19,7 +19,8 @@ from shapewright.errors import InputError, ShapeError
 from shapewright.facts import DEAD, UNKNOWN, Fact, lattice
 from shapewright.facts.origins import is_named
 from shapewright.facts.text import show
-from shapewright.graph import INPUT, Node
+from shapewright.graph import INPUT, Node, registry
+from shapewright.graph.dialect import Shapes
 from shapewright.sizes import Condition, Symbol
 from shapewright.solver import MainScope
 from shapewright.solver.outcome import Problem, once_each
@@ -111,12 +112,11 @@ class Result(GraphView):
 
         Raises ShapeError if the model has an error, as the shapes then describe no run.
         """
-        from shapewright.formats import write_annotated
-
         if self._file is None:
             raise InputError("only a model that `infer` read from a path can be annotated")
         self._refuse_errors()
-        write_annotated(self._file, Path(target), self._facts, self._name_of)
+        shapes = Shapes(self._facts, self._name_of)
+        registry.require(self._model.dialect).annotate(self._file, Path(target), shapes)
 
     def draw(self, target: str | PathLike[str], around: str | None = None, radius: int = 3) -> Path:
         """Draws the graph, or the nodes within `radius` edges of a tensor.
@@ -151,9 +151,7 @@ class Result(GraphView):
 
     def handle_data(self, name: str) -> bytes:
         """The contents as TensorFlow's serialized `CppShapeInferenceResult.HandleData`."""
-        from shapewright.formats.tf.handles import encode_handle_data
-
-        return encode_handle_data(self._held(name))
+        return codec().encode(self._held(name))
 
     def stored(self, layout: LayoutLike = "identity") -> dict[str, Stored]:
         """How a device with this layout stores the inputs, outputs and variables.

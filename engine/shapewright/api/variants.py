@@ -10,9 +10,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-import shapewright.formats.tf  # noqa: F401 - the shipped decoders must be registered first
 from shapewright.errors import InputError, ShapeError
 from shapewright.facts import ANY_LIST, UNKNOWN, Record, lattice, variants
+from shapewright.graph import registry
 
 __all__ = ["UNKNOWN", "register_variant", "register_variant_operation"]
 
@@ -39,6 +39,7 @@ def register_variant(
         None if relax is None else _giving_payload(type_name, relax),
         None if shape is None else _giving_shape(shape),
     )
+    _declare_dialects()
     variants.add_kind(type_name, kind)
 
 
@@ -53,7 +54,14 @@ def register_variant_operation(
     that type of device, ahead of one that is registered without.
     """
     place = None if device is None else variants.device_type(device)
+    _declare_dialects()
     variants.add_operation(type_name, operation, _giving_payload(type_name, function), place)
+
+
+def _declare_dialects() -> None:
+    """So that which names are taken does not depend on which dialects have been used."""
+    for name in registry.names():
+        registry.require(name)
 
 
 def _callable(function: Any) -> None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.command("new")
 @click.argument("op")
 @click.option("--from", "path", required=True, metavar="MODEL", help="A model that uses the op.")
-@click.option("--load-library", "libraries", multiple=True, metavar="SO", help="Custom TF kernels.")
+@click.option("--load-library", "libraries", multiple=True, metavar="SO", help="Custom kernels.")
 @click.option("--tags", metavar="TAG,...", help="The graph of a SavedModel with these tags.")
 def command(op: str, path: str, libraries: Sequence[str], tags: str | None) -> None:
     """Print the skeleton of a rule for an op of a model.
@@ -44,8 +44,6 @@ def command(op: str, path: str, libraries: Sequence[str], tags: str | None) -> N
     op = full_name(op, used - {INPUT, CONSTANT}, f"{path}: no node has the op")
     if op in model.functions:
         raise InputError(f"{path}: {op!r} is a function of the model, so it needs no rule")
-    if libraries and model.dialect != "tf":
-        raise InputError(f"{path}: --load-library is for TensorFlow models")
     usage = uses_of(op, model)
     definition = _definition(op, model.dialect, usage.version, libraries)
     click.echo(skeleton(usage, definition, op in load_rules(model.dialect)).encode(), nl=False)

@@ -12,8 +12,8 @@ import click
 from shapewright.api.inference import infer
 from shapewright.api.results import MAX_TRACED_ERRORS, Diagnostic, Result
 from shapewright.cli.screen import complain, working
-from shapewright.collector import collector_paused
 from shapewright.errors import InputError
+from shapewright.gc_pause import gc_paused
 from shapewright.report.inference import diagnostics_json
 
 _OPTIONS = (
@@ -47,7 +47,7 @@ def on_a_model(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the model's options, and passes it the result of inference."""
 
     @functools.wraps(command)
-    @collector_paused()
+    @gc_paused()
     def run(model: str, inputs: Sequence[str], tags: str | None, **options: Any) -> None:
         passed = {name: options.pop(name) for name in _PASSED_ON}
         tag_list = None if tags is None else tags.split(",")

@@ -8,10 +8,18 @@ from typing import Final
 import click
 
 from shapewright.errors import InputError, suggestion
-from shapewright.language.ruleset import DIALECTS, Entry, RuleSet, load_rules
+from shapewright.graph import registry
+from shapewright.language.ruleset import (
+    Entry,
+    RuleSet,
+    dialects_in,
+    installed_rules,
+    load_rules,
+    read_units,
+)
 
 dialect_option: Final = click.option(
-    "--dialect", type=click.Choice(DIALECTS), help="The framework whose op is meant."
+    "--dialect", metavar="NAME", help="The framework whose op is meant."
 )
 rules_option: Final = click.option(
     "--rules", "paths", multiple=True, metavar="PATH", help="A .shp file, or a folder of them."
@@ -19,7 +27,11 @@ rules_option: Final = click.option(
 
 
 def rule_sets(dialect: str | None, paths: Sequence[str]) -> list[RuleSet]:
-    return [load_rules(name, *paths) for name in ([dialect] if dialect else DIALECTS)]
+    if dialect:
+        return [load_rules(dialect, *paths)]
+    units = read_units(paths)
+    names = dict.fromkeys([*registry.names(), *dialects_in(units)])
+    return [installed_rules(name).with_units(units) for name in names]
 
 
 def full_name(op: str, known: Collection[str], missing: str) -> str:

@@ -13,6 +13,7 @@ from shapewright.cli.rule_options import dialect_option, place, rule_sets, ruled
 from shapewright.errors import InputError
 from shapewright.facts import DEAD, UNKNOWN
 from shapewright.facts.text import show
+from shapewright.graph import registry
 from shapewright.language.examples import spelt
 from shapewright.language.ruleset import Entry, RuleSet
 from shapewright.report.terminal import printable
@@ -76,9 +77,10 @@ def command(
 
 
 def _entry(op: str, sets: Sequence[RuleSet], opset: int | None) -> Entry:
-    def preference(rules: RuleSet) -> tuple[bool, bool]:
+    def preference(rules: RuleSet) -> tuple[bool, bool, int]:
+        dialect = registry.named(rules.dialect)
         own = any(not entry.unit.is_shipped for entry in rules.versions(op))
-        return own, rules.dialect == ("tf" if opset is None else "onnx")
+        return own, opset is not None and dialect.has_opsets, dialect.precedence
 
     rules = max((rules for rules in sets if op in rules), key=preference)
     if entry := rules.find(op, opset):

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
 @click.command("verify")
 @click.argument("rules", nargs=-1, type=click.Path())
-@click.option("--dialect", type=click.Choice(["tf", "onnx"]), help="Needed if no RULES are named.")
+@click.option("--dialect", metavar="NAME", help="Needed if no RULES are named.")
 @click.option("--op", "ops", multiple=True, metavar="NAME", help="Verify only this op. Repeatable.")
 @click.option("--oracle", metavar="MODULE:FUNCTION", help="A function on NumPy arrays, as kernel.")
-@click.option("--load-library", "libraries", multiple=True, metavar="SO", help="Custom TF kernels.")
+@click.option("--load-library", "libraries", multiple=True, metavar="SO", help="Custom kernels.")
 @click.option("--jobs", type=click.IntRange(1), default=1, help="Processes to use.")
 @click.option("--seed", type=int, default=0, help="Another seed gives other cases.")
 @click.option("--examples", type=click.IntRange(1), default=100, help="Valid cases per rule.")

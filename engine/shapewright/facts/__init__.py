@@ -1,6 +1,5 @@
 """What is known of a tensor: its dtype, shape, value and contents."""
 
-from shapewright.facts import payloads
 from shapewright.facts.model import (
     ANY_LIST,
     ANY_TENSOR,
@@ -31,5 +30,4 @@ __all__ = [
     "Record",
     "Shape",
     "Unknown",
-    "payloads",
 ]

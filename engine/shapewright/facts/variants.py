@@ -6,7 +6,8 @@ A payload is a `Record` whose field `kind` is its type name.
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any, Final, NamedTuple
 
 from shapewright.errors import InputError, suggestion
@@ -23,6 +24,13 @@ class Kind(NamedTuple):
     merge: Callable[[Record, Record], Any] | None = None
     relax: Callable[[Record, Record], Any] | None = None
     shape: Callable[[Record], Any] | None = None
+    operations: Mapping[str, Callable[..., Any]] = MappingProxyType({})
+    """Those that serve every device."""
+
+
+def copyable(merge: Any = None, **operations: Callable[..., Any]) -> Kind:
+    """A kind whose payloads stay as they are when they go from one device to another."""
+    return Kind(merge, operations=dict.fromkeys(COPIES, lambda payload: payload) | operations)
 
 
 class MissingOperation(Exception):
@@ -39,6 +47,15 @@ _operations: Final[dict[tuple[str, str, str | None], Callable[..., Any]]] = {}
 def generation() -> int:
     """Grows with every registration, so a memo that is keyed on it cannot go stale."""
     return len(_kinds) + len(_operations)
+
+
+def declare(kinds: Mapping[str, Kind]) -> None:
+    """Adds a dialect's own kinds. Dialects that share a kind each declare it."""
+    with _lock:
+        for name, kind in kinds.items():
+            if _kinds.setdefault(name, kind) is not kind:
+                raise InputError(f"two dialects have a variant type named {name!r}")
+            _operations.update({(name, op, None): run for op, run in kind.operations.items()})
 
 
 def add_kind(name: str, kind: Kind = _PLAIN) -> None:

@@ -1,6 +1,5 @@
-"""TensorFlow and ONNX files, to and from graphs. The only layer that knows protobuf."""
+"""What the readers and writers of all dialects share."""
 
-from shapewright.formats.reading import read_bytes, read_model
-from shapewright.formats.writing import write_annotated
+from shapewright.formats.reading import dialect_of, read_bytes, read_model
 
-__all__ = ["read_bytes", "read_model", "write_annotated"]
+__all__ = ["dialect_of", "read_bytes", "read_model"]

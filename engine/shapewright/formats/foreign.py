@@ -10,7 +10,6 @@ _TFLITE: Final = (
     "a TFLite model, which is not supported; pass the SavedModel that it was converted from, "
     "or convert it to ONNX with tf2onnx"
 )
-_LFS: Final = "a Git LFS pointer, not the model itself; fetch the model with `git lfs pull`"
 _ZIP: Final = "a zip archive; unpack it and pass the model inside"
 _GZIP: Final = "a gzip archive; unpack it and pass the model inside"
 _ORT: Final = "in onnxruntime's own format; pass the .onnx file that it was converted from"
@@ -23,20 +22,16 @@ _BY_SUFFIX: Final = {
     ".tflite": _TFLITE,
 }
 
-HEAD_BYTES: Final = 512
-
 
 def refuse_foreign(head: bytes, suffix: str = "") -> None:
     """Raise if a file that starts with `head` is empty, or of a known kind that we cannot read."""
     if not head:
         raise InputError("the file is empty")
-    if kind := _by_content(head) or _BY_SUFFIX.get(suffix):
+    if kind := _by_content(head[:512]) or _BY_SUFFIX.get(suffix):
         raise InputError(f"this is {kind}")
 
 
 def _by_content(head: bytes) -> str | None:
-    if head.startswith(b"version https://git-lfs"):
-        return _LFS
     if head.startswith(b"\x89HDF"):
         return _KERAS
     if head.startswith(b"\x80\x02\x8a\x0a"):

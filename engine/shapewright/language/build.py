@@ -107,7 +107,7 @@ class _Builder:
     def rule(self, at: s.At, end: int, *parts: Any) -> s.Rule:
         override, ops, inputs, attributes, since, outputs, role, body = parts
         if not self.dialect:
-            self.fail(at, "a rule needs a `dialect tf` or `dialect onnx` line before it")
+            self.fail(at, "a rule needs a `dialect NAME` line before it")
         clauses = body or ()
         return s.Rule(
             ops=tuple(self.domain + op for op in ops),
@@ -119,7 +119,9 @@ class _Builder:
             attributes=attributes or (),
             outputs=outputs,
             statements=tuple(c for c in clauses if isinstance(c, s.STATEMENTS)),
-            givens=tuple(c for c in clauses if not isinstance(c, (s.Example, *s.STATEMENTS))),
+            givens=tuple(c[0] for c in clauses if type(c) is list),
+            quirks=tuple(c for c in clauses if isinstance(c, s.Quirk)),
+            declarations=tuple(c for c in clauses if isinstance(c, s.Declaration)),
             examples=tuple(c for c in clauses if isinstance(c, s.Example)),
             at=at,
             end=end,
@@ -134,8 +136,20 @@ class _Builder:
     def on_role(self, _at: s.At, name: str) -> str:
         return name
 
-    def on_given(self, _at: s.At, hint: s.Expression) -> s.Expression:
-        return hint
+    def on_given(self, _at: s.At, hint: s.Expression) -> list[s.Expression]:
+        return [hint]
+
+    def on_quirk(self, at: s.At, word: str, reason: str, test: s.Expression | None) -> s.Quirk:
+        self.expect(at, "quirk", word)
+        return s.Quirk(reason, test, at)
+
+    def on_declare(self, at: s.At, word: str, name: str, value: Any) -> s.Declaration:
+        self.expect(at, "declare", word)
+        return s.Declaration(name, value or s.Name("true", at), at)
+
+    def expect(self, at: s.At, keyword: str, word: str) -> None:
+        if word != keyword:
+            self.fail(at, f"expected `{keyword}`, found `{word}`")
 
     def on_names(self, _at: s.At, *names: str | None) -> tuple[str, ...]:
         return tuple(name for name in names if name)
@@ -174,7 +188,8 @@ class _Builder:
         return s.Example(op, inputs, settings or (), result, None, at)
 
     def on_rejection(self, at: s.At, word: str, text: str) -> str:
-        return text if word == "error" else self.fail(at, f"expected `error`, found `{word}`")
+        self.expect(at, "error", word)
+        return text
 
     def on_equation(self, at: s.At, pattern: Any, value: Any, text: str | None) -> s.Equation:
         return s.Equation(pattern, value, self.message(at, text), at)

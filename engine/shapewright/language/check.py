@@ -18,6 +18,7 @@ from shapewright.language.signature import KINDS, dtype_variables
 from shapewright.language.source import Fault
 from shapewright.language.units import Unit
 
+PROPERTIES: Final = ("macs", "pure", "relabels")
 ROLES: Final = ("input", "variable", "merge", "enter", "next", "leave")
 
 
@@ -91,6 +92,12 @@ class _Checker:
         self.inputs(rule.inputs, names)
         local = self.statements(rule.statements, names, {})
         self.visit((*[port[2:8] for port in rule.outputs], rule.givens), names, local)
+        self.visit(tuple(quirk.test for quirk in rule.quirks), names, local)
+        self.unique(rule.declarations, "declaration")
+        for name, value, at in rule.declarations:
+            if name not in PROPERTIES:
+                self.fault(at, f"`{name}` cannot be declared{suggestion(name, PROPERTIES)}")
+            self.visit(value, names | {port.name for port in rule.outputs}, local)
         for example in rule.examples:
             if example.op and example.op not in rule.ops:
                 self.fault(example.at, f"this rule is not for `{example.op}`")

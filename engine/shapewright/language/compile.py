@@ -133,8 +133,27 @@ class CompiledRule:
         return Outputs(tuple(facts), ports, True, when)
 
 
+class CompiledDeclaration(CompiledRule):
+    """Gives what a rule declares, as the contents of its one output."""
+
+    def __init__(self, unit: Unit, rule: s.Rule, declaration: s.Declaration) -> None:
+        self._value = declaration.value
+        super().__init__(unit, rule)
+
+    def _outputs(self, compiler: Compiler, scope: Scope) -> Value:
+        outputs = {port.name: signature.output(compiler, port, scope) for port in self._ports}
+        scope.values = outputs | scope.values
+        value = compiler.expression(self._value, scope)
+        return compiler.code.let(
+            f"({compiler.code.constant(ANY_TENSOR)}._replace(contents={value}),)"
+        )
+
+    def _flatten(self, results: tuple[Any, ...]) -> Outputs:
+        return Outputs(results, {}, True, ())
+
+
 def _node_fields(rule: s.Rule) -> tuple[str, ...]:
     """The fields of `node` that the rule reads, which must then be part of a memo's key."""
-    code = (rule.inputs, rule.attributes, rule.outputs, rule.statements)
+    code = (rule.inputs, rule.attributes, rule.outputs, rule.statements, rule.declarations)
     fields = [n for n in s.walk(code) if isinstance(n, s.Field) and isinstance(n.base, s.Name)]
     return tuple(sorted({field.name for field in fields if field.base[0] == "node"}))

@@ -11,7 +11,7 @@ from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Cell, Fact, Open, Record,
 from shapewright.facts.dtypes import DTYPES
 from shapewright.facts.origins import is_named
 from shapewright.facts.text import show
-from shapewright.graph import FunctionRef
+from shapewright.graph import FunctionRef, registry
 from shapewright.language import operators as ops
 from shapewright.language import syntax as s
 from shapewright.language.compile import LINKER, CompiledRule, Outputs
@@ -95,7 +95,7 @@ def _natural_dtype(items: Sequence[Any], dialect: str) -> str:
     for kind, dtype in ((str, "string"), (float, "float32"), (bool | sizes.Condition, "bool")):
         if any(isinstance(item, kind) for item in items):
             return dtype
-    return "int32" if dialect == "tf" else "int64"
+    return registry.named(dialect).integer
 
 
 def failed_examples(entry: Entry) -> Iterator[Fault]:

@@ -146,7 +146,7 @@ def _known_mistake(error: UnexpectedToken) -> str | None:
 
     # The parser is in another state once it has read a declaration.
     examples = {
-        hint: [start + text for text in texts for start in ("", "dialect tf\n")]
+        hint: [start + text for text in texts for start in ("", "dialect any\n")]
         for hint, texts in _MISTAKES.items()
     }
     return error.match_examples(parse, examples, use_accepts=True)

@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 from shapewright.language.check import check
 from shapewright.language.examples import failed_examples
 from shapewright.language.parse import parse_tree
-from shapewright.language.ruleset import DIALECTS, Entry, load_rules, rule_files
+from shapewright.language.ruleset import Entry, dialects_in, installed_rules, rule_files
 from shapewright.language.source import Fault, FaultError, Source
 from shapewright.language.units import Unit, link
 
@@ -69,9 +69,10 @@ def _syntax_faults(source: Source, first: Fault) -> list[Fault]:
 
 def _static_faults(units: Sequence[Unit]) -> Iterator[Fault]:
     own = [unit for unit in units if not unit.is_shipped]
-    for dialect in DIALECTS:
+    # A file of definitions alone has no dialect, and is checked all the same.
+    for dialect in dialects_in(own) or [""]:
         try:
-            load_rules(dialect).with_units(own)
+            installed_rules(dialect).with_units(own)
         except FaultError as error:
             yield from error.args
     for unit in units:
@@ -87,11 +88,8 @@ def _library_conflicts(unit: Unit) -> Iterator[Fault]:
     """The library holds these rules already, so a conflict is a second one beside them."""
     for rule in unit.module.rules:
         entry = Entry(unit, rule)
-        if rule.dialect not in DIALECTS:
-            yield entry.fault(f"{rule.dialect!r} is not a dialect")
-            continue
         for op in rule.ops:
-            for other in load_rules(rule.dialect).versions(op):
+            for other in installed_rules(rule.dialect).versions(op):
                 itself = (other.rule.at, other.unit.source.text) == (rule.at, unit.source.text)
                 if other.rule.since == rule.since and not itself:
                     yield entry.fault(f"`{op}` has two rules", other.fault("the other is here"))

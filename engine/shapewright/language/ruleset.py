@@ -7,18 +7,17 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Final, TypeAlias
+from typing import TypeAlias
 
 from pyrsistent import PMap, pmap
 
-from shapewright.errors import InputError, RuleError, suggestion
+from shapewright.errors import RuleError, suggestion
+from shapewright.graph import registry
 from shapewright.language import syntax as s
-from shapewright.language.compile import CompiledRule
+from shapewright.language.compile import CompiledDeclaration, CompiledRule
 from shapewright.language.outline import Excerpt
 from shapewright.language.source import Fault, Source, refuse
 from shapewright.language.units import LIBRARY, ShippedUnit, Unit, link, shipped
-
-DIALECTS: Final = ("tf", "onnx")
 
 Place: TypeAlias = tuple[ShippedUnit, Excerpt]
 
@@ -32,6 +31,12 @@ class Entry:
     @functools.cached_property
     def compiled(self) -> CompiledRule:
         return CompiledRule(self.unit, self.rule)
+
+    @functools.cached_property
+    def declarations(self) -> Mapping[str, CompiledDeclaration]:
+        return {
+            d.name: CompiledDeclaration(self.unit, self.rule, d) for d in self.rule.declarations
+        }
 
     def fault(self, message: str, related: Fault | None = None) -> Fault:
         return Fault(self.unit.source, self.rule.at, message, related)
@@ -87,8 +92,6 @@ class RuleSet:
             faults += check(unit)
             for rule in unit.module.rules:
                 entry = Entry(unit, rule)
-                if rule.dialect not in DIALECTS:
-                    faults.append(entry.fault(_no_dialect(rule.dialect)))
                 for op in rule.ops if rule.dialect == self.dialect else ():
                     faults += _conflicts(op, entry, rules.versions(op))
                     rules = rules._with_entry(op, entry)
@@ -104,11 +107,31 @@ class RuleSet:
 
 
 def load_rules(dialect: str, *paths: str | PathLike[str]) -> RuleSet:
-    """The shipped rules of a dialect, "tf" or "onnx", and those in the given files or folders."""
-    if dialect not in DIALECTS:
-        raise InputError(_no_dialect(dialect))
-    rules = _shipped_rules(dialect)
-    return rules.with_units(read_units(paths)) if paths else rules
+    """The rules that come with a dialect, and those for it in the given files or folders.
+
+    A dialect that is not installed needs only a file that names it.
+    """
+    units = read_units(paths)
+    named = dialects_in(units)
+    if dialect not in named:
+        registry.require(dialect)
+    refuse([fault for name in named if name != dialect for fault in _slips(name, dialect, units)])
+    rules = installed_rules(dialect)
+    return rules.with_units(units) if units else rules
+
+
+def dialects_in(units: Iterable[Unit]) -> list[str]:
+    """Those that the files, or the user's files that they import, have rules for."""
+    rules = [rule for unit in _with_imports(units) for rule in unit.module.rules]
+    return list(dict.fromkeys(rule.dialect for rule in rules))
+
+
+def _slips(name: str, wanted: str, units: Iterable[Unit]) -> list[Fault]:
+    """Rules for a misspelt dialect would be left out in silence."""
+    if not (hint := suggestion(name, [wanted])) or registry.find(name):
+        return []
+    entries = [Entry(unit, rule) for unit in _with_imports(units) for rule in unit.module.rules]
+    return [e.fault(f"{name!r} is not a dialect{hint}") for e in entries if e.rule.dialect == name]
 
 
 def rule_files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
@@ -134,10 +157,6 @@ def read_units(paths: Iterable[str | PathLike[str]]) -> list[Unit]:
     if errors:
         raise RuleError("\n".join(errors))
     return units
-
-
-def _no_dialect(name: str) -> str:
-    return f"{name!r} is not a dialect; they are tf and onnx{suggestion(name, DIALECTS)}"
 
 
 def _oldest_first(entries: Iterable[Entry]) -> tuple[Entry, ...]:
@@ -170,19 +189,17 @@ def _conflicts(op: str, entry: Entry, existing: Iterable[Entry]) -> list[Fault]:
 
 
 @functools.cache
-def _library_index(dialect: str) -> Mapping[str, list[Place]]:
-    """Where the library has the rules for each op."""
+def installed_rules(dialect: str) -> RuleSet:
+    """Those in the dialect's own folder. Only the shipped ones are taken without a check."""
+    folder = registry.named(dialect).rules
+    if folder is None or not folder.is_relative_to(LIBRARY):
+        return RuleSet(dialect, {}).with_units(read_units([folder] if folder else []))
     index: dict[str, list[Place]] = {}
-    for path in sorted((LIBRARY / dialect).glob("*.shp")):
-        unit = shipped(f"{dialect}/{path.name}")
+    for path in sorted(folder.glob("*.shp")):
+        unit = shipped(path.relative_to(LIBRARY).as_posix())
         for op, excerpt in unit.outline.rules:
             index.setdefault(op, []).append((unit, excerpt))
-    return index
-
-
-@functools.cache
-def _shipped_rules(dialect: str) -> RuleSet:
-    return RuleSet(dialect, _library_index(dialect))
+    return RuleSet(dialect, index)
 
 
 @functools.cache

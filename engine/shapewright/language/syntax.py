@@ -233,6 +233,22 @@ class Example(NamedTuple):
     at: At
 
 
+class Quirk(NamedTuple):
+    """Where the kernel departs from the rule, and why. With no `test` it excuses no case."""
+
+    reason: str
+    test: Expression | None
+    at: At
+
+
+class Declaration(NamedTuple):
+    """A property of the op other than its shapes, such as its cost."""
+
+    name: str
+    value: Expression
+    at: At
+
+
 class Import(NamedTuple):
     path: str
     at: At
@@ -251,6 +267,8 @@ class Rule(PClass):
     outputs = field(tuple)
     statements = field(tuple)
     givens = field(tuple)
+    quirks = field(tuple)
+    declarations = field(tuple)
     examples = field(tuple)
     at = field(tuple)
     end = field(int)

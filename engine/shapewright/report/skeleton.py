@@ -24,7 +24,7 @@ _MAX_SHOWN: Final = 60
 
 def skeleton(usage: Usage, definition: Definition | None, override: bool) -> str:
     """Without a `definition`, the signature is the one that the model shows."""
-    domain, _, op = usage.op.rpartition(".") if usage.dialect == "onnx" else ("", "", usage.op)
+    domain, _, op = usage.op.rpartition(".") if usage.dialect.has_opsets else ("", "", usage.op)
     if not (_is_spellable(op) and domain.isprintable()):
         raise InputError(f"the op {usage.op!r} has a name that a rule cannot spell")
     draft = _Draft(definition or usage.definition())
@@ -42,7 +42,7 @@ def skeleton(usage: Usage, definition: Definition | None, override: bool) -> str
     notes += _notes(usage, draft) if definition is None else []
     since = f" since {definition.version}" if definition and definition.version else ""
     lines = [
-        f"dialect {usage.dialect}",
+        f"dialect {usage.dialect.name}",
         *([f"domain {_literal(domain)}"] if domain else []),
         "",
         *_comment(" ".join(remarks)),

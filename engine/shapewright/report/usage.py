@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from shapewright.errors import InputError
 from shapewright.facts import UNKNOWN, Fact, Open
 from shapewright.facts.dtypes import DTYPES
-from shapewright.graph import AttrRef, FunctionRef, Model, Node, Port
+from shapewright.graph import AttrRef, FunctionRef, Model, Node, Port, registry
+from shapewright.graph.dialect import Dialect
 from shapewright.verify.definitions import Attribute, Definition, Parameter
 
 _MAX_PORTS = 64
@@ -17,15 +18,15 @@ _MAX_PORTS = 64
 
 class Usage(NamedTuple):
     op: str
-    dialect: str
+    dialect: Dialect
     nodes: Sequence[Node]
     ports: Sequence[Port]
     """The outputs that the nodes declare, or that anything reads."""
 
     @property
     def version(self) -> int | None:
-        """The opset. A producer version says nothing of a TensorFlow op."""
-        return self.nodes[0].version if self.dialect == "onnx" else None
+        """The opset. Any other kind of version says nothing of one op."""
+        return self.nodes[0].version if self.dialect.has_opsets else None
 
     def values(self, attribute: str) -> list[Any]:
         found = [node.attrs[attribute] for node in self.nodes if attribute in node.attrs]
@@ -40,8 +41,7 @@ class Usage(NamedTuple):
     def _inputs(self) -> tuple[Parameter, ...]:
         most = max(len(node.inputs) for node in self.nodes)
         uneven = any(len(node.inputs) < most for node in self.nodes)
-        # Only ONNX has optional inputs.
-        if most > _MAX_PORTS or (uneven and self.dialect == "tf"):
+        if most > _MAX_PORTS or (uneven and not self.dialect.has_optional_inputs):
             return (Parameter("inputs", "", "..."),)
         always = [all(n.inputs[i:] and n.inputs[i] for n in self.nodes) for i in range(most)]
         names = _numbered("x", most)
@@ -65,14 +65,14 @@ class Usage(NamedTuple):
         is_list = bool(values) and all(type(value) is tuple for value in values)
         items = [item for value in values for item in value] if is_list else values
         kinds = {self._kind(item) for item in items}
-        # In a TensorFlow graph, a shape and a list of integers read alike.
-        if len(kinds) != 1 or (is_list and kinds == {"int"} and self.dialect == "tf"):
+        # A shape and a list of integers read alike.
+        if len(kinds) != 1 or (is_list and kinds == {"int"} and self.dialect.has_type_attributes):
             return Attribute(name, "")
         return Attribute(name, kinds.pop(), is_list)
 
     def _kind(self, value: Any) -> str:
         if type(value) is str:
-            return "type" if self.dialect == "tf" and value in DTYPES else "string"
+            return "type" if self.dialect.has_type_attributes and value in DTYPES else "string"
         kinds = {Fact: "tensor", FunctionRef: "function", Open: "shape", tuple: "shape"}
         return {int: "int", float: "float", bool: "bool", **kinds}.get(type(value), "")
 
@@ -89,7 +89,7 @@ def uses_of(op: str, model: Model) -> Usage:
         ports += [port for name, port in read if name in own]
     if not nodes:
         raise InputError(f"{model.source}: no node has the op {op!r}")
-    return Usage(op, model.dialect, nodes, list(dict.fromkeys(ports)))
+    return Usage(op, registry.named(model.dialect), nodes, list(dict.fromkeys(ports)))
 
 
 def _numbered(stem: str, count: int) -> list[str]:

@@ -97,6 +97,16 @@ class Evaluator:
             return outcome
         return self._finish(step, outcome, guard, in_loop)
 
+    def declared(self, node: Node, name: str) -> Any:
+        """What a node's rule declares of it. None if nothing, UNKNOWN if that cannot be said."""
+        entry = self.context.rules.find(node.op, node.version)
+        if entry is None or name not in entry.declarations:
+            return None
+        if (inputs := self._all_inputs(node)[0]) is None:
+            return UNKNOWN
+        outcome = self.context.apply(entry.declarations[name], node, inputs, self.function)
+        return outcome.outputs[0].contents if outcome.outputs else UNKNOWN
+
     def _all_inputs(self, node: Node) -> tuple[tuple[Fact | None, ...] | None, Guard]:
         results, guard = self.results, UNGUARDED
         facts: list[Fact | None] = []

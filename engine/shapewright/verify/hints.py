@@ -62,8 +62,13 @@ def hints_alone(rule: s.Rule) -> s.Rule:
     )
 
 
+def excused(rule: s.Rule) -> list[s.Expression]:
+    """What a case must meet: the hints, and that no quirk applies."""
+    return [*rule.givens, *[s.Unary("not", q.test, q.at) for q in rule.quirks if q.test]]
+
+
 def _hints(rule: s.Rule) -> list[s.Expression]:
-    pending, hints = list(rule.givens), []
+    pending, hints = excused(rule), []
     while pending:
         hint = pending.pop(0)
         if isinstance(hint, s.Binary) and hint.operator == "and":

@@ -11,7 +11,7 @@ from shapewright.language.trial import MISUSES, Failure
 from shapewright.verify import data
 from shapewright.verify.cases import Case, Place
 from shapewright.verify.drawing import Drawer
-from shapewright.verify.hints import Unmet
+from shapewright.verify.hints import Unmet, excused
 from shapewright.verify.mutation import Mutator, with_dtype
 from shapewright.verify.solving import solved
 from shapewright.verify.subject import Answer, Screened
@@ -53,7 +53,7 @@ class Repairer:
     def hinted(self, case: Case) -> Screened:
         """The case with the remedies of its hints, whether or not the rule then accepts it."""
         answer = self.subject.screen(case)
-        for _ in self.subject.rule.givens:
+        for _ in excused(self.subject.rule):
             other = answer.unmet and self._remedied(case, answer.unmet)
             if other and is_small(other):
                 case, answer = other, self.subject.screen(other)

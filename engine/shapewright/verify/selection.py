@@ -7,8 +7,9 @@ from os import PathLike
 from typing import NamedTuple
 
 from shapewright.errors import InputError, suggestion
+from shapewright.graph import registry
 from shapewright.language.check import check
-from shapewright.language.ruleset import DIALECTS, Entry, load_rules, read_units
+from shapewright.language.ruleset import Entry, dialects_in, installed_rules, load_rules, read_units
 from shapewright.language.source import refuse
 from shapewright.language.trial import LATEST
 from shapewright.language.units import Unit
@@ -25,7 +26,9 @@ def select(
 ) -> list[Target]:
     """The rules in `paths`, or else in the library, for these ops or else for all."""
     if not paths and not dialect:
-        raise InputError("name the rule files to verify, or a dialect: tf or onnx")
+        raise InputError(
+            f"name the rule files to verify, or a dialect: {', '.join(registry.names())}"
+        )
     targets = in_files(read_units(paths), dialect) if paths else _shipped(str(dialect), ops)
     known = {target.op for target in targets}
     for op in ops:
@@ -49,7 +52,7 @@ def _shipped(dialect: str, ops: Sequence[str]) -> list[Target]:
 def in_files(units: Sequence[Unit], dialect: str | None) -> list[Target]:
     refuse([fault for unit in units for fault in check(unit)])
     own = [unit for unit in units if not unit.is_shipped]
-    sets = {name: load_rules(name).with_units(own) for name in DIALECTS}
+    sets = {name: installed_rules(name).with_units(own) for name in dialects_in(units)}
     targets = []
     for unit in units:
         entries = [Entry(unit, rule) for rule in unit.module.rules]

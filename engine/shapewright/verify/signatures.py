@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from shapewright.facts import UNKNOWN
+from shapewright.graph import registry
 from shapewright.language import examples, signature
 from shapewright.language import syntax as s
 from shapewright.language.scope import CONSTANTS
@@ -19,7 +20,8 @@ def disagreements(subject: Subject, definitions: Sequence[Definition]) -> Iterat
     """A rule that several ops share may name its inputs after any, and have spare attributes."""
     rule, latest = subject.rule, definitions[-1]
     shared = len(rule.ops) > 1
-    if rule.dialect == "tf":
+    has_named_ports = registry.named(rule.dialect).has_named_ports
+    if has_named_ports:
         for what, ports, parameters in (
             ("inputs", rule.inputs, latest.inputs),
             ("outputs", rule.outputs, latest.outputs),
@@ -30,7 +32,7 @@ def disagreements(subject: Subject, definitions: Sequence[Definition]) -> Iterat
     inferred = signature.dtype_variables(rule.inputs)
     for declared in rule.attributes:
         stated = [d.attributes[declared.name] for d in definitions if declared.name in d.attributes]
-        if not stated and not (declared.default and (shared or rule.dialect != "tf")):
+        if not stated and not (declared.default and (shared or not has_named_ports)):
             yield f"the op has no attribute `{declared.name}`"
         elif stated and declared.name not in inferred:
             yield from _default_disagreements(subject, declared, stated[-1])

@@ -112,7 +112,7 @@ class Subject:
         self._watched = CompiledRule(entry.unit, entry.rule, self._watcher)
         self._hinted = CompiledRule(entry.unit, hints.with_hints(entry.rule), _COUNTING)
         self._early = None
-        if entry.rule.givens:
+        if hints.excused(entry.rule):
             self._early = CompiledRule(entry.unit, hints.hints_alone(entry.rule), _COUNTING)
 
     def screen(self, case: Case, steering: Choices | None = None) -> Answer:
@@ -166,7 +166,13 @@ class Subject:
     def _syntax(self) -> Iterator[Any]:
         """The nodes of the rule, and of the definitions that it uses."""
         rule = self.rule
-        parts = (rule.inputs, rule.attributes, rule.outputs, rule.statements, rule.givens)
+        parts = (
+            rule.inputs,
+            rule.attributes,
+            rule.outputs,
+            rule.statements,
+            tuple(hints.excused(rule)),
+        )
         pending, seen = [(self.unit, parts)], set()
         while pending:
             unit, code = pending.pop()

@@ -280,6 +280,12 @@ class _Styler:
     def on_require(self, phrase: Phrase) -> Document:
         return self.with_message(self.words(phrase.parts[:2]), phrase.parts[2:])
 
+    on_quirk = on_require
+
+    def on_declare(self, phrase: Phrase) -> Document:
+        head, value = self.words(phrase.parts[:3]), phrase.parts[3:]
+        return [*head, self.gap(2, 3), *self.of(value[0])] if value else head
+
     def with_message(self, document: Document, message: Sequence[Phrase]) -> Document:
         return _then(document, self.gap(2, -2)) + self.words(message) if message else document
 

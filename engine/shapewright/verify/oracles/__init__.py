@@ -17,7 +17,7 @@ from shapewright.verify.definitions import Definition
 
 
 class Oracle:
-    """The kernels of "tf" or "onnx", or a Python function named as "module:function".
+    """The kernels of a dialect, by its name, or a Python function named as "module:function".
 
     A call that computes for `patience` seconds counts as a hang, and so does a function that
     takes so long. Use it in a `with` block.

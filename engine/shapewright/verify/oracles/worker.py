@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any, Final, Protocol
 
 from shapewright.errors import InputError
+from shapewright.graph import registry
 from shapewright.verify.cases import Case, Refused, Verdict
 from shapewright.verify.definitions import Definition
 
@@ -44,14 +45,9 @@ class Kernels(Protocol):
 
 
 def _load(source: str, libraries: Sequence[str]) -> Kernels:
-    if source == "tf":
-        from shapewright.verify.oracles.tf import TensorFlowKernels
-
-        return TensorFlowKernels(libraries)
-    if source == "onnx":
-        from shapewright.verify.oracles.onnx import OnnxKernels
-
-        return OnnxKernels(libraries)
+    if dialect := registry.find(source):
+        kernels: Kernels = dialect.oracle(libraries)
+        return kernels
     from shapewright.verify.oracles.function import FunctionKernel
 
     return FunctionKernel(source)

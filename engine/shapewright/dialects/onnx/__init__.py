@@ -1,0 +1,46 @@
+"""ONNX models."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from shapewright.dialects.onnx import files
+from shapewright.facts.variants import Kind, copyable
+from shapewright.graph import Model
+from shapewright.graph.dialect import Dialect, Match, ReadOptions, Shapes
+from shapewright.language.units import LIBRARY
+
+
+class Onnx(Dialect):
+    rules = LIBRARY / "onnx"
+    has_opsets = True
+    precedence = 1
+
+    def recognise(self, path: Path, head: bytes) -> Match:
+        return files.recognise(path, head)
+
+    def owns(self, model: object) -> bool:
+        return getattr(getattr(model, "DESCRIPTOR", None), "name", None) == "ModelProto"
+
+    def read(self, source: Any, options: ReadOptions) -> Model:
+        from shapewright.dialects.onnx.reader import read
+
+        return read(source, options)
+
+    def annotate(self, source: Path, target: Path, shapes: Shapes) -> Sequence[str]:
+        from shapewright.dialects.onnx.writer import write_annotated
+
+        return write_annotated(source, target, shapes)
+
+    def variant_kinds(self) -> Mapping[str, Kind]:
+        return dict.fromkeys(("sequence", "optional", "map"), copyable())
+
+    def oracle(self, libraries: Sequence[str]) -> Any:
+        from shapewright.dialects.onnx.oracle import OnnxKernels
+
+        return OnnxKernels(libraries)
+
+
+DIALECT = Onnx("onnx")

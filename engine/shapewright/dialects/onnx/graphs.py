@@ -1,0 +1,216 @@
+"""GraphProtos and FunctionProtos as graphs, with their subgraphs lifted into functions."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any, Final
+
+from shapewright.dialects.onnx.attributes import Attributes, Converted, Subgraphs
+from shapewright.dialects.onnx.dimensions import Dimensions
+from shapewright.dialects.onnx.operators import Operators
+from shapewright.dialects.onnx.schema import checked_text
+from shapewright.dialects.onnx.scope import UNDECLARED, Names, Scope, redefinition
+from shapewright.dialects.onnx.tensors import Tensors, read_dtype, read_sparse_tensor, read_type
+from shapewright.errors import InputError, suggestion
+from shapewright.facts import ANY_TENSOR, Fact, Record
+from shapewright.formats.elements import check_nesting
+from shapewright.formats.lazy import Annotations
+from shapewright.graph import CONSTANT, INPUT, NO_ATTRS, AttrRef, FunctionRef, Graph, Node, Ref
+
+_NO_ATTRIBUTES: Final = Converted(NO_ATTRS, {})
+
+
+class GraphReader:
+    """Converts the graphs of one model. Functions and subgraphs gather in `functions`."""
+
+    def __init__(self, tensors: Tensors, dimensions: Dimensions, reserved: Iterable[str]) -> None:
+        self.functions: dict[str, Graph] = {}
+        self._tensors = tensors
+        self._dimensions = dimensions
+        self._attributes = Attributes(tensors)
+        self._constants: dict[Fact, Record] = {}
+        self._taken = set(reserved)
+        self._names = Names(self._taken)
+
+    def main(self, proto: Any, operators: Operators) -> Graph:
+        scope = Scope("", 0)
+        stored = self._initializers(proto)
+        for each in proto.input:
+            fact = read_type(each.type, self._dimensions.size)
+            if each.name in stored:
+                attrs = Record({"fact": stored.pop(each.name), "declared": fact})
+                scope.declare(each.name, CONSTANT, attrs)
+            else:
+                scope.declare(each.name, INPUT, Record({"fact": fact}))
+        self._add_constants(scope, stored)
+        self._add_nodes(scope, proto.node, operators)
+        names = tuple(each.name for each in proto.output)
+        returns = scope.refs(names)
+        _refuse_captures(scope)
+        annotations = self._annotations(scope, proto.value_info, proto.output)
+        return Graph(scope.nodes, returns=returns, return_names=names, annotations=annotations)
+
+    def add_function(
+        self, name: str, proto: Any, operators: Operators, defaults: list[Any]
+    ) -> Graph:
+        scope = Scope(name, 0)
+        for parameter in proto.input:
+            scope.declare(parameter, INPUT, UNDECLARED)
+        self._add_nodes(scope, proto.node, operators)
+        returns = scope.refs(proto.output)
+        _refuse_captures(scope)
+        graph = self.functions[name] = Graph(
+            scope.nodes,
+            name=name,
+            parameters=tuple(proto.input),
+            returns=returns,
+            return_names=tuple(proto.output),
+            defaults=self._attributes.convert(name, defaults).attrs,
+            annotations=self._annotations(scope, proto.value_info),
+        )
+        return graph
+
+    def _initializers(self, proto: Any) -> dict[str, Fact]:
+        stored: dict[str, Fact] = {}
+        dense = ((each.name, each, self._tensors.read) for each in proto.initializer[:])
+        sparse = ((each.values.name, each, read_sparse_tensor) for each in proto.sparse_initializer)
+        for name, tensor, read in (*dense, *sparse):
+            if name in stored:
+                raise redefinition(name)
+            try:
+                stored[name] = read(tensor)
+            except InputError as error:
+                raise InputError(f"in the initializer {name!r}: {error}") from None
+        return stored
+
+    def _add_constants(self, scope: Scope, stored: Mapping[str, Fact]) -> None:
+        for name, fact in stored.items():
+            attrs = self._constants.get(fact)
+            if attrs is None:
+                attrs = self._constants[fact] = Record({"fact": fact})
+            scope.declare(name, CONSTANT, attrs)
+
+    def _add_nodes(self, scope: Scope, protos: Any, operators: Operators) -> None:
+        """The hot loop: it reads each field once, and builds a Node without its constructor."""
+        nodes, new, convert = scope.nodes, tuple.__new__, self._attributes.convert
+        defined = scope.get
+        unfinished = []
+        for proto in protos:
+            op, version = operators[proto.domain, proto.op_type, proto.overload]
+            name, inputs, outputs = proto.name, proto.input[:], tuple(proto.output[:])
+            if not name or name in nodes or type(name) is not str:
+                name = scope.names.fresh(checked_text(name) or _made_up_name(op, outputs))
+            for port, tensor in enumerate(outputs):
+                if tensor not in scope and type(tensor) is str:
+                    scope[tensor] = (name, port)
+                elif checked_text(tensor):
+                    raise redefinition(tensor)
+            try:
+                attributes = proto.attribute
+                attrs, subgraphs = convert(op, attributes[:]) if attributes else _NO_ATTRIBUTES
+            except InputError as error:
+                raise InputError(f"in node {name!r}: {error}") from None
+            refs = tuple(map(defined, inputs))
+            nodes[name] = new(Node, (name, op, refs, attrs, (), version, outputs, (), ""))
+            if subgraphs or None in refs:
+                unfinished.append((name, inputs, subgraphs))
+        # Only now can a tensor that a later node defines be told from one of an outer graph.
+        for name, inputs, subgraphs in unfinished:
+            node = nodes[name]._replace(inputs=tuple([scope[tensor] for tensor in inputs]))
+            try:
+                nodes[name] = self._lift(scope, node, subgraphs, operators) if subgraphs else node
+            except InputError as error:
+                raise InputError(f"in node {name!r}: {error}") from None
+
+    def _lift(
+        self, outer: Scope, node: Node, subgraphs: Mapping[str, Subgraphs], operators: Operators
+    ) -> Node:
+        """Make functions of a node's subgraphs, and give the node that refers to them."""
+        check_nesting(outer.depth + 1, "subgraphs")
+        fields = dict(node.attrs)
+        bodies = []
+        for attribute, (protos, is_list) in subgraphs.items():
+            refs = []
+            for proto in protos:
+                name = self._names.fresh("/".join(filter(None, (outer.name, node.name, attribute))))
+                self._taken.add(name)
+                scope = Scope(name, outer.depth + 1)
+                bodies.append((scope, proto, *self._add_subgraph(scope, proto, operators)))
+                passed = {each: AttrRef(each) for each in _attribute_references(scope)}
+                refs.append(FunctionRef(name, Record(passed), _stated_types(proto)))
+            fields[attribute] = tuple(refs) if is_list else refs[0]
+        captured = dict.fromkeys(tensor for scope, *_ in bodies for tensor in scope.captured)
+        for scope, proto, parameters, returns in bodies:
+            self.functions[scope.name] = Graph(
+                scope.nodes,
+                name=scope.name,
+                parameters=parameters + scope.parameters_for(captured),
+                returns=returns,
+                return_names=tuple(each.name for each in proto.output),
+                annotations=self._annotations(scope, proto.value_info, proto.output),
+            )
+        return node._replace(attrs=Record(fields), captures=outer.refs(captured))
+
+    def _add_subgraph(
+        self, scope: Scope, proto: Any, operators: Operators
+    ) -> tuple[tuple[str, ...], tuple[Ref, ...]]:
+        """Fill `scope`, and give the subgraph's own parameters and its results."""
+        stored = self._initializers(proto)
+        # Before IR version 4 every initializer had to be listed as an input too.
+        parameters = [each for each in proto.input if each.name not in stored]
+        for each in parameters:
+            fact = Fact(read_dtype(each.type.tensor_type.elem_type))
+            scope.declare(each.name, INPUT, Record({"fact": fact}))
+        self._add_constants(scope, stored)
+        self._add_nodes(scope, proto.node, operators)
+        returns = scope.refs(each.name for each in proto.output)
+        return tuple(each.name for each in parameters), returns
+
+    def _annotations(self, scope: Scope, *lists: Any) -> Annotations:
+        return Annotations(partial(_read_annotations, scope, lists, self._dimensions))
+
+
+def _made_up_name(op: str, outputs: tuple[str, ...]) -> str:
+    first = checked_text(next(filter(None, outputs), ""))
+    return f"{op}_{first}" if first else op
+
+
+def _stated_types(proto: Any) -> Record:
+    ports = {"inputs": proto.input, "outputs": proto.output}
+    return Record({side: tuple([read_type(p.type) for p in each]) for side, each in ports.items()})
+
+
+def _attribute_references(scope: Scope) -> Iterator[str]:
+    """The attributes of the enclosing function that a subgraph uses, at any depth."""
+    for node in scope.nodes.values():
+        for value in node.attrs.fields.values():
+            for item in value if type(value) is tuple else (value,):
+                if type(item) is AttrRef:
+                    yield item.name
+                elif type(item) is FunctionRef:
+                    yield from item.attrs
+
+
+def _refuse_captures(scope: Scope) -> None:
+    """A main graph or a function has nothing around it to capture from."""
+    for tensor in scope.captured:
+        ref = scope[tensor]
+        users = (each for each in scope.nodes.values() if ref in (*each.inputs, *each.captures))
+        user = next((f"node {each.name!r} reads" for each in users), "the graph returns")
+        defined = (name for name in scope if name not in scope.captured)
+        raise InputError(f"{user} {tensor!r}, which nothing defines{suggestion(tensor, defined)}")
+
+
+def _read_annotations(
+    scope: Scope, lists: Iterable[Iterable[Any]], dimensions: Dimensions
+) -> dict[Ref, Fact]:
+    facts: dict[Ref, Fact] = {}
+    for each in (each for infos in lists for each in infos):
+        try:
+            fact = read_type(each.type, dimensions.size)
+        except InputError:
+            continue  # A claim past our limits is as good as none.
+        ref = scope.get(each.name)
+        # An output that is declared without a shape does not hide the shape in `value_info`.
+        if ref and fact != ANY_TENSOR and (ref not in facts or type(fact.shape) is tuple):
+            facts[ref] = fact
+    return facts

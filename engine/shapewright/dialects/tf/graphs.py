@@ -1,0 +1,151 @@
+"""A GraphDef and the functions of its library, as graphs."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Final
+
+from shapewright.dialects.tf.attributes import Attributes, entries
+from shapewright.dialects.tf.tensors import read_dtype, read_shape
+from shapewright.errors import InputError
+from shapewright.facts import UNKNOWN, Fact, Record
+from shapewright.formats.elements import MAX_RANK
+from shapewright.formats.lazy import Annotations, Functions
+from shapewright.graph import INPUT, Graph, Model, Node, Ref
+
+OUTPUT_SHAPES: Final = "_output_shapes"
+
+
+class _WholeListError(Exception):
+    """A function passes on a list of tensors whose length only its caller knows."""
+
+
+def tensor_ref(name: str) -> Ref:
+    """The tensor that `node` or `node:1` names in a main graph."""
+    node, colon, port = name.rpartition(":")
+    return (node, int(port)) if colon and _is_index(port) else (name, 0)
+
+
+def _body_ref(name: str) -> Ref:
+    """The tensor that `parameter` or `node:output:1` names in a function."""
+    node, port = tensor_ref(name)
+    if ":" not in node:
+        return node, port
+    if node == name:
+        raise _WholeListError
+    node, _, output = node.rpartition(":")
+    assert isinstance(port, int)
+    return node, (output, port)
+
+
+def _is_index(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 10
+
+
+class GraphReader:
+    """Converts one GraphDef. It lives on in the model, to convert functions on demand."""
+
+    def __init__(self, graph_def: Any, source: str, value_limit: int) -> None:
+        self._graph_def = graph_def
+        self._source = source
+        self._version: int = graph_def.versions.producer
+        self._attributes = Attributes(value_limit)
+        self._library = {each.signature.name: each for each in graph_def.library.function}
+
+    def model(self) -> Model:
+        node_defs = self._graph_def.node
+        if not node_defs and not self._library:
+            raise InputError("the graph has no nodes: it is empty, or of another format")
+        graph = Graph(self._nodes(node_defs, tensor_ref), annotations=self._annotations(node_defs))
+        functions = Functions(self._library, self._function)
+        return Model("tf", graph, functions, source=self._source)
+
+    def _nodes(self, node_defs: Any, ref: Callable[[str], Ref]) -> dict[str, Node]:
+        """The hot loop: it reads each field once, and builds a Node without its constructor."""
+        nodes: dict[str, Node] = {}
+        if not node_defs:
+            return nodes
+        is_parsed = hasattr(node_defs[0].attr, "items")
+        attrs_of = self._attributes.of_parsed if is_parsed else self._attributes.of_packed
+        version, new = self._version, tuple.__new__
+        for node_def in node_defs:
+            name, op = node_def.name, node_def.op
+            if not name or not op:
+                raise InputError(f"node number {len(nodes) + 1} has no {'op' if name else 'name'}")
+            inputs = []
+            controls = []
+            for source in node_def.input[:]:
+                if "^" in source and source[0] == "^":
+                    controls.append(source[1:])
+                else:
+                    inputs.append(ref(source) if ":" in source else (source, 0))
+            try:
+                attrs = attrs_of(op, node_def.attr)
+            except InputError as error:
+                raise InputError(f"in an attribute of node {name!r}: {error}") from None
+            device = node_def.device
+            fields = (name, op, tuple(inputs), attrs, tuple(controls), version, None, (), device)
+            nodes[name] = new(Node, fields)
+        if len(nodes) < len(node_defs):
+            ((name, count),) = Counter(each.name for each in node_defs).most_common(1)
+            raise InputError(f"{count} nodes are named {name!r}")
+        return nodes
+
+    def _function(self, name: str) -> Graph | None:
+        function = self._library.get(name)
+        try:
+            return None if function is None else self._body(function)
+        except _WholeListError:
+            return None
+        except InputError as error:
+            raise InputError(f"{self._source}: in function {name!r}: {error}") from None
+
+    def _body(self, function: Any) -> Graph:
+        signature = function.signature
+        arguments, results = signature.input_arg[:], signature.output_arg[:]
+        if any(each.number_attr or each.type_list_attr for each in arguments + results):
+            raise _WholeListError
+        nodes = {each.name: self._parameter(each) for each in arguments}
+        parameters = tuple(nodes)
+        nodes |= self._nodes(function.node_def, _body_ref)
+        if len(nodes) < len(arguments) + len(function.node_def):
+            raise InputError("a parameter has the name of another parameter or of a node")
+        return_names = tuple(each.name for each in results)
+        for name in return_names:
+            if name not in function.ret:
+                raise InputError(f"nothing is returned for the result {name!r}")
+        defaults = {
+            each.name: self._attributes.value(each.default_value)
+            for each in signature.attr
+            if each.HasField("default_value")
+        }
+        return Graph(
+            nodes,
+            name=signature.name,
+            parameters=parameters,
+            returns=tuple(_body_ref(function.ret[name]) for name in return_names),
+            return_names=return_names,
+            effects=tuple(sorted(set(function.control_ret.values()))),
+            defaults=Record(defaults),
+            annotations=self._annotations(function.node_def),
+        )
+
+    def _parameter(self, argument: Any) -> Node:
+        attrs = Record({"fact": Fact(read_dtype(argument.type))})
+        return Node(argument.name, INPUT, attrs=attrs, version=self._version)
+
+    def _annotations(self, node_defs: Any) -> Annotations:
+        """For nodes that have been converted."""
+        annotated = node_defs if self._attributes.has_private else ()
+        return Annotations(partial(_output_shapes, annotated))
+
+
+def _output_shapes(node_defs: Any) -> dict[Ref, Fact]:
+    facts: dict[Ref, Fact] = {}
+    for node_def in node_defs:
+        for name, value in entries(node_def):
+            if name == OUTPUT_SHAPES:
+                for port, shape in enumerate(value.list.shape):
+                    if len(shape.dim) <= MAX_RANK:
+                        facts[node_def.name, port] = Fact(UNKNOWN, read_shape(shape))
+    return facts

@@ -1,0 +1,55 @@
+"""TensorFlow's message classes: tensorboard's copies, and the wrapper that it does not ship."""
+
+from functools import cache
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from tensorboard.compat.proto import graph_pb2
+
+from shapewright.formats.protobuf import packed_schema
+
+
+@cache
+def schema(kind: str) -> Any:
+    """The class of a "GraphDef", a "MetaGraphDef" or a "SavedModel"."""
+    if kind == "GraphDef":
+        return graph_pb2.GraphDef
+    from tensorboard.compat.proto import meta_graph_pb2
+
+    meta_graph = meta_graph_pb2.MetaGraphDef
+    return meta_graph if kind == "MetaGraphDef" else _saved_model(meta_graph.DESCRIPTOR)
+
+
+@cache
+def packed(kind: str) -> Any:
+    return packed_schema(schema(kind), "NodeDef", "attr")
+
+
+def _saved_model(meta_graph: Any) -> Any:
+    file = descriptor_pb2.FileDescriptorProto(
+        name="shapewright/saved_model.proto",
+        package="shapewright",
+        syntax="proto3",
+        dependency=[meta_graph.file.name],
+    )
+    field = descriptor_pb2.FieldDescriptorProto
+    fields = file.message_type.add(name="SavedModel").field
+    fields.add(name="saved_model_schema_version", number=1, type=field.TYPE_INT64)
+    fields.add(
+        name="meta_graphs",
+        number=2,
+        label=field.LABEL_REPEATED,
+        type=field.TYPE_MESSAGE,
+        type_name=f".{meta_graph.full_name}",
+    )
+    pool = descriptor_pool.Default()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("shapewright.SavedModel"))
+
+
+def graph_defs(message: Any) -> list[Any]:
+    """The GraphDefs in a message of any of the three kinds."""
+    kind = message.DESCRIPTOR.name
+    if kind == "SavedModel":
+        return [meta_graph.graph_def for meta_graph in message.meta_graphs]
+    return [message if kind == "GraphDef" else message.graph_def]

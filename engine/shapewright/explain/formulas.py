@@ -1,0 +1,141 @@
+"""Finds the formula by which a rule makes one size of its inputs' sizes.
+
+The rule is applied again with a tracer symbol in the place of each size. Some sizes steer the
+rule, as a permutation does: tracing one makes the result unknown, so it is left as it is.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping
+from typing import Any, Final, NamedTuple
+
+from shapewright import sizes
+from shapewright.explain.parts import Part
+from shapewright.explain.places import Spot
+from shapewright.explain.probes import Probe, input_parts
+from shapewright.facts import Open, lattice
+from shapewright.sizes import MAX_AXIS, Expr, Size, Symbol
+
+MAX_PROBES: Final = 48
+
+_Key = tuple[int, Part]
+
+
+class Formula(NamedTuple):
+    """A size in terms of tracers, and the part of an input that each stands for."""
+
+    size: Size
+    sources: Mapping[Symbol, Spot]
+
+
+class Tracers:
+    def __init__(self, spot: Spot) -> None:
+        self.spot, self.value = spot, size_of(spot.value)
+        self.spots: dict[Symbol, Spot] = {}
+        self.values: dict[Symbol, Size] = {}
+        self.tracers: dict[_Key, Symbol] = {}
+        for key, (source, value) in input_parts(spot.visit).items():
+            if (tracer := _tracer(len(self.tracers), source.part, size_of(value))) is not None:
+                self.tracers[key], self.spots[tracer] = tracer, source
+                self.values[tracer] = size_of(value)
+
+    def formula(self) -> Formula | None:
+        """None if no tracer reaches the size."""
+        probe = self._widest_probe()
+        size = probe and size_of(probe.at(self.spot))
+        if not (probe and isinstance(size, Expr)) or size.symbols.isdisjoint(self.spots):
+            return None
+        same = self._passed_on(size, probe)
+        size = size if same is None else same
+        return Formula(size, {t: spot for t, spot in self.spots.items() if t in size.symbols})
+
+    def is_determined(self) -> bool:
+        """Whether the rule would give the size if its inputs' formulas were plain names."""
+        plain = {k: t for k, t in self.tracers.items() if isinstance(self.values[t], Expr)}
+        size = Probe(self.spot.visit, plain).at(self.spot)
+        return isinstance(size, Expr) and size.symbols <= self.values.keys()
+
+    def _widest_probe(self) -> Probe | None:
+        """Traces all at once, or else a growing set: halves of whatever spoils the result."""
+        traced: dict[_Key, Symbol] = {}
+        # Tracing the length of a vector hides its elements, so those get their turn first.
+        pending = [sorted(self.tracers, key=lambda key: key[1].kind == "axis")]
+        best = None
+        for _ in range(MAX_PROBES):
+            if not pending or not (keys := pending.pop()):
+                break
+            wider = traced | {key: self.tracers[key] for key in keys}
+            probe = Probe(self.spot.visit, wider)
+            if self._agrees(size_of(probe.at(self.spot))):
+                traced, best = wider, probe
+            elif len(keys) > 1:
+                pending += reversed(_split(keys))
+        return best
+
+    def _agrees(self, size: Any) -> bool:
+        if not isinstance(size, Expr):
+            return type(size) is int and size == self.value
+        given = sizes.symbols_of(self.value) | self.values.keys()
+        if not size.symbols <= given:
+            return False
+        found = lattice.substitute(size, lambda symbol: self.values.get(symbol, symbol))
+        return isinstance(found, int | Expr) and sizes.equal(found, self.value) is not False
+
+    def _passed_on(self, size: Expr, probe: Probe) -> Symbol | None:
+        """The tracer that the size merely repeats, if there is one."""
+        equals = [tracer for tracer, value in self.values.items() if value == self.value]
+        first = next((tracer for tracer in equals if tracer in size.symbols), None)
+        if first is None:
+            return None
+
+        def settled(symbol: Symbol) -> Size:
+            value = self.values.get(symbol, symbol)
+            return first if value == self.value else value
+
+        if lattice.substitute(size, settled) is not first:
+            return None
+        tied = [t for t in equals if t in size.symbols or sizes.equal(first, t) in probe.conditions]
+        best = min(tied, key=self._remoteness)
+        # `1 + n` is not the constant 1 passed on, although `n` is 0.
+        varied = any(not self._is_stored(t) for t in self.spots if t in size.symbols)
+        return None if self._is_stored(best) and varied else best
+
+    def _is_stored(self, tracer: Symbol) -> bool:
+        visit = self.spots[tracer].visit
+        return not visit.node.inputs and visit.role not in ("input", "parameter")
+
+    def _remoteness(self, tracer: Symbol) -> tuple[bool, int, int]:
+        """Of equal sizes: not a constant's, then the most alike tensor's, then the earliest."""
+        source = self.spots[tracer]
+        own, theirs = self.spot.place.fact.shape, source.place.fact.shape
+        ranked = not isinstance(own, Open) and not isinstance(theirs, Open)
+        pairs = zip(own[::-1], theirs[::-1], strict=False) if ranked else ()
+        depth = source.visit.site.scope.plan.depths[source.visit.name]
+        return self._is_stored(tracer), -sum(a == b for a, b in pairs), depth
+
+
+def size_of(value: Any) -> Any:
+    """A float that is a whole number may be a size on its way through a cast."""
+    return int(value) if type(value) is float and value.is_integer() else value
+
+
+def _tracer(number: int, part: Part, value: Any) -> Symbol | None:
+    """Its bounds start at the value, so that a rule's special cases for small sizes drop out."""
+    if part.kind == "rank" or not (type(value) is int or isinstance(value, Expr)):
+        return None
+    lo, hi = sizes.bounds(value)
+    if type(value) is int:
+        if not 0 <= value < MAX_AXIS:
+            return None
+        hi = MAX_AXIS
+    tracer = sizes.symbol(f"#{number:06}", lo, hi)
+    return tracer if isinstance(tracer, Symbol) else None
+
+
+def _split(keys: list[_Key]) -> list[list[_Key]]:
+    """Between inputs if there are several, since the parts of one tend to act alike."""
+    groups = [list(group) for _, group in itertools.groupby(keys, lambda k: (k[0], k[1].kind))]
+    units = groups if len(groups) > 1 else [[key] for key in keys]
+    half = len(units) // 2
+    return [[key for unit in side for key in unit] for side in (units[:half], units[half:])]

@@ -1,0 +1,105 @@
+"""Parsing protobuf, and schemas that leave attributes unparsed.
+
+Reading a message field by field from Python is slow, and networks repeat their attributes. Under
+a *packed* schema a node's attributes are plain bytes, which serve as the key of a memo.
+"""
+
+import io
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Final
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+from google.protobuf.message import DecodeError
+
+from shapewright.errors import InputError
+from shapewright.formats.foreign import refuse_foreign
+
+_MAX_MESSAGE_BYTES: Final = 2**31 - 1
+_SMALL_FILE: Final = 4 << 20
+_BYTES_PER_LIGHT_NODE: Final = 1024
+
+
+def read(path: Path, binary: bool) -> bytes:
+    """The content of a file that should hold a message."""
+    with path.open("rb") as file:
+        refuse_foreign(file.read(512), path.suffix.lower())
+    if binary and path.stat().st_size > _MAX_MESSAGE_BYTES:
+        raise InputError("the file is larger than 2 GiB, which no protobuf message can be")
+    return path.read_bytes()
+
+
+def dump(message: Any, binary: bool) -> bytes:
+    if binary:
+        return bytes(message.SerializeToString(deterministic=True))
+    refuse_unknown_fields(message)
+    return text_format.MessageToString(message).encode()
+
+
+def refuse_unknown_fields(message: Any) -> None:
+    size = message.ByteSize()
+    message.DiscardUnknownFields()
+    if message.ByteSize() != size:
+        raise InputError("the model has fields that text cannot hold; write a binary file")
+
+
+def packed_schema(schema: Any, node: str, field: str) -> Any:
+    """A twin of the message class `schema`, in which `field` of the message `node` is bytes."""
+    pool = descriptor_pool.DescriptorPool()
+    added = set()
+
+    def add(file: Any) -> None:
+        if file.name in added:
+            return
+        added.add(file.name)
+        for dependency in file.dependencies:
+            add(dependency)
+        copy = descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)
+        for message in copy.message_type:
+            if message.name == node:
+                (packed,) = (each for each in message.field if each.name == field)
+                packed.type = packed.TYPE_BYTES
+                packed.ClearField("type_name")
+        pool.Add(copy)
+
+    add(schema.DESCRIPTOR.file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(schema.DESCRIPTOR.full_name))
+
+
+def parse_binary(schema: Any, data: bytes) -> Any:
+    try:
+        return schema.FromString(data)
+    except (DecodeError, UnicodeDecodeError):
+        kind = schema.DESCRIPTOR.name
+        raise InputError(f"not a valid {kind}: truncated, damaged or of another format") from None
+
+
+def parse_for_reading(schema: Any, packed: Any, data: bytes, count: Callable[[Any], int]) -> Any:
+    """Parse under the packed schema, unless `data` is mostly weights, which that would copy.
+
+    `count` gives the number of nodes in a message.
+    """
+    if len(data) > _SMALL_FILE:
+        message = parse_binary(schema, data)
+        if len(data) > _BYTES_PER_LIGHT_NODE * count(message):
+            return message
+        del message
+    return parse_binary(packed, data)
+
+
+def decode_text(data: bytes) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        raise InputError(f"byte {error.start} is not UTF-8 text, as the name promises") from None
+
+
+def parse_text(schema: Any, data: bytes) -> Any:
+    source = decode_text(data)
+    try:
+        return text_format.Parse(source, schema())
+    except (text_format.ParseError, ValueError, RecursionError) as error:
+        # The parser quotes the whole line, which may hold megabytes of weights.
+        cause = str(error)
+        cause = cause if len(cause) < 300 else f"{cause[:100]} ... {cause[-150:]}"
+        raise InputError(f"not a valid {schema.DESCRIPTOR.name} in text form: {cause}") from None

@@ -1,0 +1,109 @@
+"""What shapewright must know of a framework."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from shapewright.errors import InputError
+
+if TYPE_CHECKING:
+    from shapewright.facts import Fact
+    from shapewright.facts.variants import Kind
+    from shapewright.graph.model import Model
+    from shapewright.sizes import Symbol
+
+
+class Match(IntEnum):
+    """How sure a dialect is that a file is its own. The surest one reads it."""
+
+    NO = 0
+    FALLBACK = 1
+    """The format has no mark, so any file might be of it."""
+    GUESS = 2
+    """The suffix or the first bytes fit, but other formats share them."""
+    NAME = 3
+    CONTENT = 4
+    """The file has the format's own mark."""
+
+
+class ReadOptions(NamedTuple):
+    name: str = "the model"
+    """How messages name the model."""
+    signature: str | None = None
+    tags: Sequence[str] | None = None
+    value_limit: int = 256
+    """The most elements that a stored integer tensor may have for them to be decoded."""
+
+    def refuse_signatures(self, kind: str) -> None:
+        """For a kind of model that has none to pick from."""
+        if self.signature is not None or self.tags:
+            raise InputError(f"{kind} has no signatures or tags")
+
+
+class Shapes(NamedTuple):
+    """What inference found, for a dialect to write."""
+
+    facts: Mapping[str, Fact]
+    """Those of the main graph by tensor name, with every output of a node, dead or not."""
+    name_of: Callable[[Symbol], str]
+
+
+class HandleCodec(NamedTuple):
+    """The tensors behind a handle, to and from the bytes in which a framework passes them on."""
+
+    encode: Callable[[Sequence[Fact]], bytes]
+    decode: Callable[[bytes], Sequence[Fact]]
+
+
+class Dialect:
+    """One framework: its files, its rules and its kernels. A subclass overrides what it has.
+
+    Every command creates the shipped ones, so a method imports what it needs when it is called.
+    """
+
+    rules: Path | None = None
+    """The folder of its `.shp` files."""
+    integer = "int64"
+    """The dtype of a whole number that is written without one."""
+    has_opsets = False
+    """Whether an op belongs to a domain, and its definition to a version of that domain."""
+    has_optional_inputs = True
+    has_named_ports = False
+    """Whether files refer to an op's ports by name, so that a rule must use the real names."""
+    has_type_attributes = False
+    """Whether an attribute can be a dtype or a shape."""
+    precedence = 0
+    """Of ops of one name in several dialects, the one with the highest is meant."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def recognise(self, path: Path, head: bytes) -> Match:
+        """`head` is the start of the file, and empty for a folder."""
+        return Match.NO
+
+    def owns(self, model: object) -> bool:
+        """Whether this is one of the framework's models, in memory."""
+        return False
+
+    def read(self, source: Any, options: ReadOptions) -> Model:
+        """`source` is a `Path` that it recognises, the bytes of one, or a model that it owns."""
+        raise InputError(f"the dialect {self.name!r} reads no models")
+
+    def annotate(self, source: Path, target: Path, shapes: Shapes) -> Sequence[str]:
+        """Writes a copy of `source` that records the shapes, and gives any warnings."""
+        raise InputError(f"the dialect {self.name!r} writes no models")
+
+    def variant_kinds(self) -> Mapping[str, Kind]:
+        """The types of payload that its rules make, by name."""
+        return {}
+
+    def handle_codec(self) -> HandleCodec | None:
+        return None
+
+    def oracle(self, libraries: Sequence[str]) -> Any:
+        """Its real kernels, as `Kernels`, with those of the user's libraries."""
+        raise InputError(f"the dialect {self.name!r} has no oracle; name one with --oracle")
