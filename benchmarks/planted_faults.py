@@ -20,15 +20,17 @@ from shapewright.facts import UNKNOWN, Fact, Open, Record
 from shapewright.language import syntax as s
 from shapewright.language.ruleset import Entry
 from shapewright.language.units import Unit
-from shapewright.verify import Oracle, data, judging, spelling
-from shapewright.verify.blurring import Blur, blurred
-from shapewright.verify.breeding import Breeder, Pool
+from shapewright.verify import Oracle
 from shapewright.verify.campaign import EXAMPLES, Campaign
 from shapewright.verify.cases import Case, Ran, Verdict
+from shapewright.verify.check import properties, spelling
+from shapewright.verify.check.abstraction import Abstraction, abstracted
 from shapewright.verify.choices import Choices
-from shapewright.verify.repair import is_small
+from shapewright.verify.coverage.subject import Answer, Subject
+from shapewright.verify.generate import data
+from shapewright.verify.generate.candidates import Candidates, Corpus
+from shapewright.verify.generate.repair import is_small
 from shapewright.verify.selection import Target, select
-from shapewright.verify.subject import Answer, Subject
 
 RANDOM_CASES = 600
 OPERATORS = {
@@ -140,23 +142,23 @@ class Reference:
     """
 
     def __init__(self, subject: Subject, definitions: list[Any], oracle: Oracle, seed: int) -> None:
-        self.runs: list[tuple[Case, Ran, Blur, Answer]] = []
+        self.runs: list[tuple[Case, Ran, Abstraction, Answer]] = []
         self.rejected: list[Case] = []
         self.original, self._choose = subject, Choices(Random(f"reference {seed} {subject.op}"))
-        self._pool = Pool()
+        self._corpus = Corpus()
         self._draw(definitions, oracle)
         if self.runs:
             campaign = Campaign(subject, definitions, oracle, 2 * EXAMPLES, -1 - seed)
             list(campaign.flaws(shrink=False))
-            for case in campaign.pool.valid:
+            for case in campaign.corpus.valid:
                 self._take(case, oracle.run(case))
 
     def _draw(self, definitions: list[Any], oracle: Oracle) -> None:
         subject, choose, seen, losses = self.original, self._choose, set(), 0
-        seeds = Breeder(subject, definitions, self._pool, choose).from_examples(12)
+        seeds = Candidates(subject, definitions, self._corpus, choose).from_examples(12)
         for tries in range(3 * RANDOM_CASES):
-            breeder = Breeder(subject, definitions, self._pool, choose)
-            case, screened = seeds.pop() if seeds else breeder.candidate()
+            candidates = Candidates(subject, definitions, self._corpus, choose)
+            case, screened = seeds.pop() if seeds else candidates.candidate()
             if choose.chance(0.1):
                 case = _stretched(choose, case)
                 screened = subject.screen(case)
@@ -167,36 +169,36 @@ class Reference:
             if not isinstance(verdict, Ran):
                 losses += {"crash": 1, "hang": 25, "absent": 50}.get(verdict.kind, 0)
                 self.rejected += [case] if screened.error else []
-            valid = len(self._pool.valid)
+            valid = len(self._corpus.valid)
             if valid >= RANDOM_CASES or losses >= 50 or (tries > 200 and not valid):
                 break
 
     def _take(self, case: Case, verdict: Verdict) -> None:
-        if isinstance(verdict, Ran) and self._add(case, verdict, judging.in_full(case)):
-            self._pool = self._pool.with_case(case, self.runs[-1][3].trial.path)
-            self._add(case, verdict, blurred(self._choose, case.inputs()))
+        if isinstance(verdict, Ran) and self._add(case, verdict, properties.in_full(case)):
+            self._corpus = self._corpus.with_case(case, self.runs[-1][3].trial.path)
+            self._add(case, verdict, abstracted(self._choose, case.inputs()))
 
-    def _add(self, case: Case, ran: Ran, blur: Blur) -> bool:
-        answer, flaw = judging.judge(self.original, case, ran, blur)
-        self.runs += [] if flaw else [(case, ran, blur, answer)]
+    def _add(self, case: Case, ran: Ran, view: Abstraction) -> bool:
+        answer, flaw = properties.judge(self.original, case, ran, view)
+        self.runs += [] if flaw else [(case, ran, view, answer)]
         return not flaw
 
     def compare(self, faulty: Subject) -> tuple[str, str]:
         """What a fault does, and a case that shows it."""
         found = {SAME: ""}
-        for case, ran, blur, before in self.runs:
-            after = faulty.answer(case, blur.inputs)
+        for case, ran, view, before in self.runs:
+            after = faulty.answer(case, view.inputs)
             if (
                 after.outputs == before.outputs
                 and after.trial.conditions == before.trial.conditions
             ):
                 continue
-            shown = spelling.call(case, blur.inputs)
-            if judging.judge(faulty, case, ran, blur)[1]:
+            shown = spelling.call(case, view.inputs)
+            if properties.judge(faulty, case, ran, view)[1]:
                 return UNTRUE, shown
             if after.outputs != before.outputs:
                 says_more = not _covers(after.outputs, before.outputs)
-                is_bolder = says_more and blur == judging.in_full(case)
+                is_bolder = says_more and view == properties.in_full(case)
                 found.setdefault(BOLDER if is_bolder else VAGUER, shown)
         for case in self.rejected:
             if len(found) == 1 and faulty.answer(case).outputs:
@@ -235,13 +237,13 @@ def _covers(vague: Any, exact: Any) -> bool:
     return False
 
 
-def _shares(original: Subject, flaw: judging.Flaw) -> bool:
+def _shares(original: Subject, flaw: properties.Flaw) -> bool:
     """Whether the original rule has the flaw too, so that finding it is not finding the fault."""
-    answer, own = judging.judge(original, flaw.case, flaw.ran, flaw.blur)
+    answer, own = properties.judge(original, flaw.case, flaw.ran, flaw.view)
     if own or not flaw.told_less:
         return bool(own)
     less = original.answer(flaw.case, flaw.told_less[0].inputs)
-    return not less.outputs or bool(judging.lost_precision(answer, less))
+    return not less.outputs or bool(properties.lost_precision(answer, less))
 
 
 def outcomes(target: Target, oracle: Oracle, random: Random, options: Any) -> Iterator[Any]:

@@ -198,8 +198,8 @@ def test_an_example_whose_formula_goes_below_zero_is_a_seed(check):
     assert check(text, "same", examples=30).status == "passed"
 
 
-def test_two_degrees_of_blur_are_compared(check):
-    """The rule is exact on concrete inputs, so only one blur against another shows the fault."""
+def test_two_degrees_of_abstraction_are_compared(check):
+    """The rule is exact on concrete inputs, so only one view against another shows the fault."""
     text = """op F(x: T[a, b]) -> (y: T[*if known(a) and not known(b) then [*?] else [a, b]]) {
       given len(x.shape) == 2
     }"""
@@ -216,7 +216,7 @@ def test_an_error_of_the_verifier_fails_one_rule(check, monkeypatch):
     def broken(*_):
         raise KeyError("lost")
 
-    monkeypatch.setattr("shapewright.verify.campaign.blurred", broken)
+    monkeypatch.setattr("shapewright.verify.campaign.abstracted", broken)
     [failure] = check("op F(x: T[*s]) -> (y: T[*s])", "same").failures
     assert failure.check == "error"
     assert "KeyError: 'lost'" in failure.message

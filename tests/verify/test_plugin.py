@@ -38,9 +38,9 @@ def test_the_plugin_imports_nothing_heavy():
 
 @SEEDED
 @given(st.data(), strategies.tensors())
-def test_a_blur_is_true_of_its_tensor(data, tensor):
-    blur = data.draw(strategies.blurs(tensor))
-    told = lattice.substitute(blur.inputs[0], lambda symbol: blur.numbers[symbol.name])
+def test_an_abstraction_is_true_of_its_tensor(data, tensor):
+    view = data.draw(strategies.abstractions(tensor))
+    told = lattice.substitute(view.inputs[0], lambda symbol: view.numbers[symbol.name])
     conditions = []
     assert lattice.merge(told, tensor, conditions.append) == tensor
     assert not conditions

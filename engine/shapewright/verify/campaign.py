@@ -11,28 +11,29 @@ from typing import Final
 from shapewright.errors import InputError
 from shapewright.language.ruleset import Entry
 from shapewright.language.trial import LATEST
-from shapewright.verify import judging, shrinking, signatures
-from shapewright.verify.blurring import blurred, vaguer
-from shapewright.verify.breeding import Breeder, Pool
 from shapewright.verify.cases import Case, Ran, Refused, Verdict
+from shapewright.verify.check import properties, signatures
+from shapewright.verify.check.abstraction import abstracted, vaguer
+from shapewright.verify.check.notes import Notes, one_line
+from shapewright.verify.check.properties import Flaw
 from shapewright.verify.choices import Choices
+from shapewright.verify.coverage.subject import Answer, Screened, Subject
 from shapewright.verify.definitions import Definition
-from shapewright.verify.implied import definition_of
-from shapewright.verify.judging import Flaw
+from shapewright.verify.generate.candidates import Candidates, Corpus
+from shapewright.verify.generate.guided import GuidedSearch
+from shapewright.verify.generate.implied import definition_of
+from shapewright.verify.generate.repair import is_small
 from shapewright.verify.oracles import Oracle
-from shapewright.verify.repair import is_small
 from shapewright.verify.results import Finding, RuleReport
-from shapewright.verify.scouting import Scout
 from shapewright.verify.search import search
-from shapewright.verify.subject import Answer, Screened, Subject
-from shapewright.verify.tally import Tally, one_line
+from shapewright.verify.shrink import shrunk, tidied
 
 EXAMPLES: Final = 100
 _TRIES_PER_EXAMPLE: Final = 8
 _LEAST_TRIES: Final = 100
 _MOST_FRUITLESS: Final = 300
 _LEAST_ROUND: Final = 9
-_SEEDED_BLURS: Final = 3
+_SEEDED_VIEWS: Final = 3
 _MAX_FLAWS: Final = 3
 _MAX_SHRINKS: Final = 150
 
@@ -63,9 +64,10 @@ def _filled(
     report: RuleReport, subject: Subject, oracle: Oracle, examples: int, last_version: int
 ) -> RuleReport:
     rule, op, file = subject.rule, subject.op, subject.unit.source.name
-    if oracle.source != rule.dialect:
+    definitions = oracle.define(op, rule.since, last_version)
+    if definitions is None or oracle.source != rule.dialect:
         definitions = [definition_of(rule, op)]
-    elif definitions := oracle.definitions(op, rule.since, last_version):
+    elif definitions:
         problems = signatures.disagreements(subject, definitions)
         report = dataclasses.replace(
             report, failures=tuple(Finding("signature", problem) for problem in problems)
@@ -79,20 +81,20 @@ def _filled(
         return dataclasses.replace(report, reason="it takes a handle")
     campaign = Campaign(subject, runnable, oracle, examples, report.seed)
     flaws = list(campaign.flaws())
-    valid = len(campaign.pool.valid)
+    valid = len(campaign.corpus.valid)
     complete = valid and not flaws
     return dataclasses.replace(
         report,
         valid=valid,
-        reason="" if valid else campaign.tally.reason(),
+        reason="" if valid else campaign.notes.reason(),
         unreached=tuple(f"{file}:{line}" for line in subject.unreached()) if complete else (),
-        failures=report.failures + tuple(judging.finding(subject, flaw) for flaw in flaws),
-        notes=campaign.tally.notes() if complete else (),
+        failures=report.failures + tuple(properties.finding(subject, flaw) for flaw in flaws),
+        notes=campaign.notes.notes() if complete else (),
     )
 
 
 class Campaign:
-    """Checks the rule's examples, then cases from hypothesis and from a scout."""
+    """Checks the rule's examples, then cases from hypothesis and from coverage."""
 
     def __init__(
         self,
@@ -102,10 +104,12 @@ class Campaign:
         examples: int,
         seed: int,
     ) -> None:
-        self.pool, self.tally = Pool(), Tally(subject)
+        self.corpus, self.notes = Corpus(), Notes(subject)
         self._subject, self._definitions, self._oracle = subject, definitions, oracle
         self._random = Random(f"{seed} {subject.op} {subject.rule.since}")
-        self._scout = Scout(subject, definitions, lambda: self.pool, Choices(self._random))
+        self._guided = GuidedSearch(
+            subject, definitions, lambda: self.corpus, Choices(self._random)
+        )
         self._examples, self._tries = examples, 0
         self._verdicts: dict[object, Verdict] = {}
         self._flaws: set[object] = set()
@@ -116,14 +120,14 @@ class Campaign:
         for flaw in filter(None, self._phases(_MAX_SHRINKS if shrink else 0)):
             self._flaws.add(flaw.kind())
             if shrink:
-                flaw = shrinking.tidied(self._subject, shrinking.shrunk(flaw, self._reproduced))
+                flaw = tidied(self._subject, shrunk(flaw, self._reproduced))
             yield flaw
 
     def _phases(self, max_shrinks: int) -> Iterator[Flaw | None]:
         examples = self._examples
-        yield from self._checked(self._scout.examples(min(2 + examples // 25, 8)))
+        yield from self._checked(self._guided.examples(min(2 + examples // 25, 8)))
         yield from self._searched(examples // 4, max_shrinks)
-        yield from self._checked(self._scout.cases(2 * examples))
+        yield from self._checked(self._guided.cases(2 * examples))
         yield from self._searched(examples, max_shrinks)
 
     def _checked(self, cases: Iterable[Screened]) -> Iterator[Flaw | None]:
@@ -133,52 +137,52 @@ class Campaign:
             yield self._check(Choices(self._random), case, screened)
 
     def _searched(self, goal: int, max_shrinks: int) -> Iterator[Flaw | None]:
-        """Each round breeds from the pool as it stood, so that choices can be replayed."""
+        """Each round mutates the corpus as it stood, so that choices can be replayed."""
         is_done = functools.partial(self._is_searched, goal)
         while not is_done():
             # A round counts even where hypothesis finds no choices left to make.
             self._tries += 1
-            test, tries = functools.partial(self._test, self.pool), self._tries // 3
+            test, tries = functools.partial(self._test, self.corpus), self._tries // 3
             yield search(test, is_done, self._random, max(tries, _LEAST_ROUND), max_shrinks)
 
     def _is_done(self, goal: int) -> bool:
-        valid = len(self.pool.valid)
-        return valid >= goal or len(self._flaws) >= _MAX_FLAWS or self.tally.is_too_costly(valid)
+        valid = len(self.corpus.valid)
+        return valid >= goal or len(self._flaws) >= _MAX_FLAWS or self.notes.is_too_costly(valid)
 
     def _is_searched(self, goal: int) -> bool:
         most = max(goal * _TRIES_PER_EXAMPLE, _LEAST_TRIES)
-        if not self.pool.valid:
-            most = 0 if self.tally.is_hopeless() else min(most, _MOST_FRUITLESS)
+        if not self.corpus.valid:
+            most = 0 if self.notes.is_hopeless() else min(most, _MOST_FRUITLESS)
         return self._tries >= most or self._is_done(goal)
 
-    def _test(self, pool: Pool, choose: Choices) -> Flaw | None:
+    def _test(self, corpus: Corpus, choose: Choices) -> Flaw | None:
         self._tries += 1
-        breeder = Breeder(self._subject, self._definitions, pool, choose)
-        if flaw := self._check(choose, *breeder.candidate()):
+        candidates = Candidates(self._subject, self._definitions, corpus, choose)
+        if flaw := self._check(choose, *candidates.candidate()):
             return flaw
-        probe = breeder.probe()
+        probe = candidates.probe()
         return self._check(choose, *probe) if probe else None
 
     def _check(self, choose: Choices, case: Case, screened: Answer) -> Flaw | None:
         """A flaw of a new kind that the case shows."""
         if screened.error:
-            self.tally.rejected(screened)
+            self.notes.rejected(screened)
         is_new = case.key() not in self._verdicts
         verdict = self._verdict(case, screened)
         if isinstance(verdict, Refused) and is_new:
-            self.tally.refused(case, screened, verdict)
-            self._scout.refused(case, screened, verdict)
+            self.notes.refused(case, screened, verdict)
+            self._guided.refused(case, screened, verdict)
         if not isinstance(verdict, Ran):
             return None
-        exact, flaw = judging.judge(self._subject, case, verdict, judging.in_full(case))
-        if is_new and len(self.pool.valid) < self._examples:
-            self.pool = self.pool.with_case(case, exact.trial.path)
-            self.tally.answered(case, exact)
-            self._scout.ran(case)
-        flaw = flaw or self._blurred_flaw(choose, case, verdict, exact)
+        exact, flaw = properties.judge(self._subject, case, verdict, properties.in_full(case))
+        if is_new and len(self.corpus.valid) < self._examples:
+            self.corpus = self.corpus.with_case(case, exact.trial.path)
+            self.notes.answered(case, exact)
+            self._guided.ran(case)
+        flaw = flaw or self._partial_flaw(choose, case, verdict, exact)
         more = choose.seeded()
-        for _ in range(_SEEDED_BLURS):
-            flaw = flaw or self._blurred_flaw(more, case, verdict, exact)
+        for _ in range(_SEEDED_VIEWS):
+            flaw = flaw or self._partial_flaw(more, case, verdict, exact)
         return flaw if flaw and flaw.kind() not in self._flaws else None
 
     def _verdict(self, case: Case, screened: Answer) -> Verdict | None:
@@ -190,15 +194,15 @@ class Campaign:
         verdict = self._verdicts[key]
         return None if isinstance(verdict, Ran) and verdict.lenient and screened.error else verdict
 
-    def _blurred_flaw(self, choose: Choices, case: Case, ran: Ran, exact: Answer) -> Flaw | None:
+    def _partial_flaw(self, choose: Choices, case: Case, ran: Ran, exact: Answer) -> Flaw | None:
         """Tells the rule less, and then less again."""
-        told, blur = [(judging.in_full(case), exact)], blurred(choose, case.inputs())
-        for less in (blur, vaguer(choose, blur)):
-            answer, flaw = judging.judge(self._subject, case, ran, less)
+        told, view = [(properties.in_full(case), exact)], abstracted(choose, case.inputs())
+        for less in (view, vaguer(choose, view)):
+            answer, flaw = properties.judge(self._subject, case, ran, less)
             if flaw:
                 return flaw
             for more, better in told:
-                if part := judging.lost_precision(better, answer):
+                if part := properties.lost_precision(better, answer):
                     message = f"{part} is known only when the rule is told less"
                     return Flaw("monotone", message, case, ran, more, better, None, (less, answer))
             told.append((less, answer))
@@ -208,8 +212,8 @@ class Campaign:
         ran = self._verdict(case, self._subject.screen(case))
         if not isinstance(ran, Ran):
             return None
-        exact, flaw = judging.judge(self._subject, case, ran, judging.in_full(case))
+        exact, flaw = properties.judge(self._subject, case, ran, properties.in_full(case))
         choose = Choices(Random(0))
         for _ in range(8):
-            flaw = flaw or self._blurred_flaw(choose, case, ran, exact)
+            flaw = flaw or self._partial_flaw(choose, case, ran, exact)
         return flaw

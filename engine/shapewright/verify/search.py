@@ -11,8 +11,8 @@ from hypothesis import Phase, Verbosity, find, settings
 from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
 
+from shapewright.verify.check.properties import Flaw
 from shapewright.verify.choices import Choices
-from shapewright.verify.judging import Flaw
 
 _SOURCES: Final = st.randoms(use_true_random=False)
 _SETTINGS: Final = settings(

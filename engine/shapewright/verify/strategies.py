@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from shapewright.facts import Fact, Shape
 from shapewright.facts.dtypes import INTEGER_RANGES
-from shapewright.verify.blurring import Blur, blurred
 from shapewright.verify.cases import MAX_SPELT
+from shapewright.verify.check.abstraction import Abstraction, abstracted
 from shapewright.verify.choices import Choices
 
-__all__ = ["blurs", "facts", "partial_shapes", "shapes", "tensors"]
+__all__ = ["abstractions", "blurs", "facts", "partial_shapes", "shapes", "tensors"]
 
 _DTYPES = ("float32", "int32", "int64", "bool")
 
@@ -41,22 +41,26 @@ def tensors(
     return Fact(dtype, axes, tuple(draw(st.lists(_items(dtype), min_size=count, max_size=count))))
 
 
-def blurs(*concrete: Fact) -> st.SearchStrategy[Blur]:
+def abstractions(*concrete: Fact) -> st.SearchStrategy[Abstraction]:
     """Partial facts that are true of these tensors, as `inputs`, and their symbols' `numbers`."""
-    # Drawn choices shrink well but lean to blurring little; seeded ones blur at the full rate.
+    # Drawn choices shrink well but lean to hiding little; seeded ones hide at the full rate.
     sources = st.randoms(use_true_random=False) | st.randoms(use_true_random=True)
-    return sources.map(lambda random: blurred(Choices(random), concrete))
+    return sources.map(lambda random: abstracted(Choices(random), concrete))
+
+
+blurs = abstractions
+"""The same, by its older name."""
 
 
 def facts(dtypes: Sequence[str] = _DTYPES) -> st.SearchStrategy[Fact]:
     """Facts with symbols, unknown sizes, ranks and dtypes, and half-known values."""
-    return tensors(dtypes=dtypes).flatmap(blurs).map(lambda blur: blur.inputs[0] or Fact())
+    return tensors(dtypes=dtypes).flatmap(abstractions).map(lambda view: view.inputs[0] or Fact())
 
 
 def partial_shapes() -> st.SearchStrategy[Shape]:
     """Shapes with symbols, unknown sizes and unknown ranks."""
-    told = shapes().map(lambda shape: Fact(shape=shape)).flatmap(blurs)
-    return told.map(lambda blur: (blur.inputs[0] or Fact()).shape)
+    told = shapes().map(lambda shape: Fact(shape=shape)).flatmap(abstractions)
+    return told.map(lambda view: (view.inputs[0] or Fact()).shape)
 
 
 def _items(dtype: str) -> st.SearchStrategy[Any]:

@@ -46,7 +46,11 @@ class Oracle:
 
     def definitions(self, op: str, first: int = 0, last: int = LATEST) -> list[Definition]:
         """The op's definitions between two versions, oldest first. None if the op is unknown."""
-        found: list[Definition] | Refused = self._ask(("define", (op, first, last)))
+        return self.define(op, first, last) or []
+
+    def define(self, op: str, first: int, last: int) -> list[Definition] | None:
+        """As `Kernels.define`."""
+        found: list[Definition] | Refused | None = self._ask(("define", (op, first, last)))
         if isinstance(found, Refused):
             return [Definition(op, None, (), (), {}, {}, f"it cannot be read: {found.message}")]
         return found

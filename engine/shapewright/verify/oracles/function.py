@@ -9,11 +9,11 @@ from pathlib import Path
 from shapewright.errors import InputError
 from shapewright.facts import Fact
 from shapewright.verify.cases import Case, Ran, Verdict
-from shapewright.verify.definitions import Definition
 from shapewright.verify.oracles.arrays import to_array, to_fact
+from shapewright.verify.oracles.kernels import Kernels
 
 
-class FunctionKernel:
+class FunctionKernel(Kernels):
     """The function takes the inputs by position and the attributes by name."""
 
     def __init__(self, reference: str) -> None:
@@ -26,14 +26,8 @@ class FunctionKernel:
         except Exception as error:
             raise InputError(f"cannot load the oracle {reference!r}: {error}") from None
 
-    def define(self, op: str, first: int, last: int) -> list[Definition]:
-        return []
-
     def has_state(self, op: str) -> bool:
         return True
-
-    def prepare(self, op: str) -> None:
-        pass
 
     def run(self, case: Case) -> Verdict:
         arrays = [None if fact is None else to_array(fact) for fact in case.inputs()]

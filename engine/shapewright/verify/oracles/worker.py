@@ -19,29 +19,18 @@ from collections.abc import Sequence
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Final, Protocol
+from typing import Any, Final
 
 from shapewright.errors import InputError
 from shapewright.graph import registry
 from shapewright.verify.cases import Case, Refused, Verdict
-from shapewright.verify.definitions import Definition
+from shapewright.verify.oracles.kernels import Kernels
 
 MAX_MEMORY: Final = 3 * 2**30
 _DONE: Final = 77
 _IDLE_SECONDS: Final = 0.3
 _SLOWEST_MACHINE: Final = 15
 """How many seconds may pass for each that a call computes, so that load changes no verdict."""
-
-
-class Kernels(Protocol):
-    def define(self, op: str, first: int, last: int) -> list[Definition]: ...
-    def run(self, case: Case) -> Verdict: ...
-
-    def has_state(self, op: str) -> bool:
-        """Whether the op's calls need a fork that no other op shares."""
-
-    def prepare(self, op: str) -> None:
-        """Loads what the op needs, before that fork."""
 
 
 def _load(source: str, libraries: Sequence[str]) -> Kernels:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, Final
 
 from shapewright.facts import Fact, Record
-from shapewright.verify import data
 from shapewright.verify.cases import Case, Place
 from shapewright.verify.choices import Choices
+from shapewright.verify.generate import data
 
 MOST_ELEMENTS: Final = 12
 """An integer tensor with more is taken for data, and not for axes or sizes."""

@@ -8,24 +8,24 @@ from typing import Any, NamedTuple
 from shapewright import sizes
 from shapewright.facts import DEAD, UNKNOWN, Fact, Open, lattice, lists
 from shapewright.language.trial import Failure
-from shapewright.verify import admission, spelling
-from shapewright.verify.blurring import Blur
 from shapewright.verify.cases import Case, Ran
+from shapewright.verify.check import soundness, spelling
+from shapewright.verify.check.abstraction import Abstraction
+from shapewright.verify.coverage.subject import Answer, Subject
 from shapewright.verify.results import Finding
-from shapewright.verify.subject import Answer, Subject
 
 
 class Flaw(NamedTuple):
-    """A rule's mistake on a case, when told what `blur` holds."""
+    """A rule's mistake on a case, when told what `view` holds."""
 
     check: str
     message: str
     case: Case
     ran: Ran
-    blur: Blur
+    view: Abstraction
     answer: Answer
-    untrue: admission.Untrue | None = None
-    told_less: tuple[Blur, Answer] | None = None
+    untrue: soundness.Untrue | None = None
+    told_less: tuple[Abstraction, Answer] | None = None
 
     def kind(self) -> tuple[str, ...]:
         """What the flaws that probably have one cause share."""
@@ -36,13 +36,13 @@ class Flaw(NamedTuple):
         return self.check, self.untrue.part if self.untrue else ""
 
 
-def in_full(case: Case) -> Blur:
-    return Blur(tuple(case.inputs()), {})
+def in_full(case: Case) -> Abstraction:
+    return Abstraction(tuple(case.inputs()), {})
 
 
-def judge(subject: Subject, case: Case, ran: Ran, blur: Blur) -> tuple[Answer, Flaw | None]:
-    answer = subject.answer(case, blur.inputs)
-    concrete = blur.inputs == tuple(case.inputs())
+def judge(subject: Subject, case: Case, ran: Ran, view: Abstraction) -> tuple[Answer, Flaw | None]:
+    answer = subject.answer(case, view.inputs)
+    concrete = view.inputs == tuple(case.inputs())
     untrue = None
     if isinstance(answer.error, Failure):
         check = "accepts"
@@ -52,12 +52,12 @@ def judge(subject: Subject, case: Case, ran: Ran, blur: Blur) -> tuple[Answer, F
         check, message = "exact", f"the rule raises {type(answer.error).__name__}: {answer.error}"
     else:
         try:
-            admission.check(answer, ran, blur.numbers, case.outputs is None)
-        except admission.Untrue as error:
+            soundness.check(answer, ran, view.numbers, case.outputs is None)
+        except soundness.Untrue as error:
             check, message, untrue = "exact", str(error), error
         else:
             return answer, None
-    return answer, Flaw(check if concrete else "sound", message, case, ran, blur, answer, untrue)
+    return answer, Flaw(check if concrete else "sound", message, case, ran, view, answer, untrue)
 
 
 def lost_precision(told_more: Answer, told_less: Answer) -> str:
@@ -104,7 +104,7 @@ def finding(subject: Subject, flaw: Flaw) -> Finding:
         said = flaw.answer.outputs.facts
         shown = [f if with_values or f is DEAD else f._replace(value=None) for f in said]
         details.insert(0, f"rule:   {spelling.samples(shown)}")
-    inputs: Sequence[Fact | None] = flaw.blur.inputs
+    inputs: Sequence[Fact | None] = flaw.view.inputs
     if flaw.check == "sound":
         details.append(f"rule told: {spelling.samples(inputs)}")
         details.append(f"kernel on: {spelling.samples(case.inputs())}")
@@ -142,11 +142,11 @@ def _expected(flaw: Flaw, real: Sequence[Fact | None]) -> list[Fact]:
     said = flaw.answer.outputs.facts if flaw.answer.outputs else ()
     expected = [fact or Fact() for fact in real]
     for i, (fact, truth) in enumerate(zip(said, expected, strict=False)):
-        hidden = lattice.forget(fact, lambda symbol: symbol.name not in flaw.blur.numbers)
+        hidden = lattice.forget(fact, lambda symbol: symbol.name not in flaw.view.numbers)
         wrong = flaw.untrue is not None and flaw.untrue.output == i
         if flaw.check == "sound":
             expected[i] = _doubted(hidden, truth, flaw) if wrong else hidden._replace(value=None)
-        elif flaw.told_less and flaw.blur != in_full(flaw.case):
+        elif flaw.told_less and flaw.view != in_full(flaw.case):
             less: Any = flaw.told_less[1].outputs
             known = lattice.forget(less.facts[i], lambda _: True)
             expected[i] = lattice.merge(hidden, known, lambda _: None)._replace(value=None)
@@ -157,7 +157,7 @@ def _expected(flaw: Flaw, real: Sequence[Fact | None]) -> list[Fact]:
 
 def _doubted(said: Fact, real: Fact, flaw: Flaw) -> Fact:
     """What the rule says, with an unknown wherever that is untrue."""
-    numbers: Any = flaw.blur.numbers
+    numbers: Any = flaw.view.numbers
     actual = lattice.substitute(said, lambda symbol: numbers[symbol.name])
 
     def kept(claim: Any, claimed: Any, truth: Any) -> Any:

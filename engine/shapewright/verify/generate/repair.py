@@ -8,13 +8,13 @@ from typing import Any, Final
 from shapewright.language import syntax as s
 from shapewright.language.examples import unnested
 from shapewright.language.trial import MISUSES, Failure
-from shapewright.verify import data
 from shapewright.verify.cases import Case, Place
-from shapewright.verify.drawing import Drawer
-from shapewright.verify.hints import Unmet, excused
-from shapewright.verify.mutation import Mutator, with_dtype
-from shapewright.verify.solving import solved
-from shapewright.verify.subject import Answer, Screened
+from shapewright.verify.coverage.hints import Unmet, excused
+from shapewright.verify.coverage.subject import Answer, Screened
+from shapewright.verify.generate import data
+from shapewright.verify.generate.mutation import Mutator, with_dtype
+from shapewright.verify.generate.sampling import Sampler
+from shapewright.verify.generate.solving import solved
 
 MAX_ELEMENTS: Final = 200_000
 
@@ -29,9 +29,9 @@ def is_small(case: Case) -> bool:
 class Repairer:
     """Climbs towards acceptance: by a hint's remedy, by what clashed, by solving, or by chance."""
 
-    def __init__(self, drawer: Drawer, mutator: Mutator) -> None:
-        self.drawer, self.mutator = drawer, mutator
-        self.subject, self.choose = drawer.subject, drawer.choose
+    def __init__(self, sampler: Sampler, mutator: Mutator) -> None:
+        self.sampler, self.mutator = sampler, mutator
+        self.subject, self.choose = sampler.subject, sampler.choose
 
     def repaired(self, case: Case, steps: int) -> Screened:
         """The best case found."""
@@ -41,7 +41,7 @@ class Repairer:
             if not isinstance(answer.error, Failure):
                 break
             remedy = self._remedied(case, answer.unmet) if answer.unmet else None
-            other = remedy or (solved(self.drawer, case) if step % 12 == solve_at else None)
+            other = remedy or (solved(self.sampler, case) if step % 12 == solve_at else None)
             other = other or (self._refitted(case) if step % 4 == 0 else None)
             other = other or self._unclashed(case, answer.error) or self.mutator.mutated(case)
             if is_small(other):
@@ -67,7 +67,7 @@ class Repairer:
         if not part and name in definition.attributes.keys() - definition.implied():
             return case.with_setting(name, option)
         for place, fact in case.tensors():
-            port = self.drawer.port(place[0])
+            port = self.sampler.port(place[0])
             if port and (aim := _aim(port, name, part, option)):
                 try:
                     case = self._assigned(case, place, fact, *aim)
@@ -79,7 +79,7 @@ class Repairer:
 
     def _assigned(self, case: Case, place: Place, fact: Any, part: str, wanted: Any) -> Case:
         if part == "dtype":
-            return with_dtype(self.drawer, case, place, wanted)
+            return with_dtype(self.sampler, case, place, wanted)
         if part == "shape":
             if any(type(n) is not int or n < 0 for n in wanted):
                 raise ValueError("no tensor has this shape")
@@ -94,7 +94,7 @@ class Repairer:
     def _refitted(self, case: Case) -> Case | None:
         """Lets the rule size one tensor, as where a gradient must follow a change of its input."""
         places = [place for place, fact in case.tensors() if fact.shape]
-        return solved(self.drawer, case, [self.choose.one(places)]) if len(places) > 1 else None
+        return solved(self.sampler, case, [self.choose.one(places)]) if len(places) > 1 else None
 
     def _unclashed(self, case: Case, failure: Failure) -> Case | None:
         """Where two numbers or two shapes had to be equal, puts one in the place of the other."""
@@ -109,7 +109,7 @@ class Repairer:
                 axes = [i for i, n in enumerate(shape) if n == old]
                 options += [(place, fact, (*shape[:i], new, *shape[i + 1 :])) for i in axes]
                 if len(shape) == old and new <= 6:
-                    options.append((place, fact, (*shape, *self.drawer.shape(new))[:new]))
+                    options.append((place, fact, (*shape, *self.sampler.shape(new))[:new]))
             elif (
                 shape == old and type(new) is tuple and all(type(n) is int and n >= 0 for n in new)
             ):

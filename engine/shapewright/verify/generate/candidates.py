@@ -6,51 +6,51 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Final, NamedTuple
 
 from shapewright.facts import Fact
-from shapewright.verify import traits
 from shapewright.verify.cases import Case
 from shapewright.verify.choices import Choices
-from shapewright.verify.complaints import heeded
+from shapewright.verify.coverage import features
+from shapewright.verify.coverage.subject import Screened, Subject
 from shapewright.verify.definitions import Definition
-from shapewright.verify.drawing import Drawer
-from shapewright.verify.mutation import Mutator
-from shapewright.verify.numbers import numbers
-from shapewright.verify.repair import Repairer
-from shapewright.verify.solving import fitted, solved
-from shapewright.verify.subject import Screened, Subject
+from shapewright.verify.generate.mutation import Mutator
+from shapewright.verify.generate.numbers import numbers
+from shapewright.verify.generate.refusals import as_suggested
+from shapewright.verify.generate.repair import Repairer
+from shapewright.verify.generate.sampling import Sampler
+from shapewright.verify.generate.solving import fitted, solved
 
 _MAX_DRAWS: Final = 8
 
 
-class Pool(NamedTuple):
+class Corpus(NamedTuple):
     """The valid cases so far.
 
-    Kernels skip checks on empty tensors, so those would breed little else: `solid` has none.
-    Each of the `novel` was the first to show one of the `traits`.
+    Kernels skip checks on empty tensors, so those would lead to little else: `nonempty` has none.
+    Each of the `novel` was the first to show one of the `features`.
     """
 
     valid: tuple[Case, ...] = ()
-    solid: tuple[Case, ...] = ()
+    nonempty: tuple[Case, ...] = ()
     novel: tuple[Case, ...] = ()
-    traits: frozenset[Hashable] = frozenset()
+    features: frozenset[Hashable] = frozenset()
 
-    def with_case(self, case: Case, path: Iterable[Hashable]) -> Pool:
+    def with_case(self, case: Case, path: Iterable[Hashable]) -> Corpus:
         """`path` has the arms of the rule that the case takes."""
         valid = (*self.valid, case)
         if case.is_empty():
             return self._replace(valid=valid)
-        shown = self.traits.union(path, traits.of_case(case))
-        novel = self.novel if shown == self.traits else (*self.novel, case)
-        return Pool(valid, (*self.solid, case), novel, shown)
+        shown = self.features.union(path, features.of_case(case))
+        novel = self.novel if shown == self.features else (*self.novel, case)
+        return Corpus(valid, (*self.nonempty, case), novel, shown)
 
 
-class Breeder:
-    """Makes the cases of one try. They follow from the pool and the choices alone."""
+class Candidates:
+    """Makes the cases of one try. They follow from the corpus and the choices alone."""
 
     def __init__(
-        self, subject: Subject, definitions: Sequence[Definition], pool: Pool, choose: Choices
+        self, subject: Subject, definitions: Sequence[Definition], corpus: Corpus, choose: Choices
     ) -> None:
-        self._subject, self._pool, self._choose = subject, pool, choose
-        self._drawer = Drawer(subject, definitions, choose)
+        self._subject, self._corpus, self._choose = subject, corpus, choose
+        self._drawer = Sampler(subject, definitions, choose)
         self._mutator = Mutator(self._drawer)
         self._repairer = Repairer(self._drawer, self._mutator)
 
@@ -58,12 +58,12 @@ class Breeder:
         """Each as it stands too, since it may be the rule that is wrong to reject it."""
         cases = [c for i in range(times) for c in self._drawer.from_examples(alike=i % 2 == 1)]
         unchanged = [(case, self._subject.screen(case)) for case in cases]
-        mended = [self._repairer.repaired(case, 4) for case, said in unchanged if said.error]
-        return unchanged + mended
+        corrected = [self._repairer.repaired(case, 4) for case, said in unchanged if said.error]
+        return unchanged + corrected
 
     def candidate(self) -> Screened:
         """A case that is meant to be valid."""
-        choose, valid = self._choose, self._pool.valid
+        choose, valid = self._choose, self._corpus.valid
         if not valid or not choose.chance(0.75):
             return self._repairer.repaired(self._drawer.case(), 10 if valid else 30)
         case = self.parent()
@@ -111,16 +111,16 @@ class Breeder:
         case = self._mutator.aimed(case, *self._choose.one(pairs))
         return self._repairer.repaired(case, self._choose.one((0, 6)))
 
-    def mended(self, case: Case, complaint: str) -> Screened:
-        other = heeded(self._choose, case, complaint) or self._mutator.mutated(case)
+    def corrected(self, case: Case, message: str) -> Screened:
+        other = as_suggested(self._choose, case, message) or self._mutator.mutated(case)
         return self._repairer.hinted(other)
 
-    def slipped(self, case: Case) -> Screened:
-        return self._repairer.hinted(self._mutator.slipped(case))
+    def perturbed(self, case: Case) -> Screened:
+        return self._repairer.hinted(self._mutator.perturbed(case))
 
     def probe(self) -> Screened | None:
         """A case next to a valid one, if the rule rejects it."""
-        if not self._pool.solid:
+        if not self._corpus.nonempty:
             return None
         case = self._mutator.mutated(self.parent())
         if self._choose.chance(0.3):
@@ -129,6 +129,6 @@ class Breeder:
         return (case, screened) if screened.error else None
 
     def parent(self) -> Case:
-        pool = self._pool
-        cases = self._choose.one((*[pool.novel] * 4, *[pool.solid] * 5, pool.valid))
-        return self._choose.one(cases or pool.valid)
+        corpus = self._corpus
+        cases = self._choose.one((*[corpus.novel] * 4, *[corpus.nonempty] * 5, corpus.valid))
+        return self._choose.one(cases or corpus.valid)

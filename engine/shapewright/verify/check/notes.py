@@ -7,22 +7,22 @@ from collections import Counter
 from typing import Any, Final
 
 from shapewright.facts import Fact
-from shapewright.verify import judging, spelling
 from shapewright.verify.cases import Case, Refused
+from shapewright.verify.check import properties, spelling
+from shapewright.verify.coverage.subject import Answer, Subject
 from shapewright.verify.results import Finding
-from shapewright.verify.subject import Answer, Subject
 
 _MAX_LOSSES: Final = {"absent": 1, "hang": 2, "crash": 60}
 _MAX_REPEATS: Final = 60
 
 
-class Tally:
+class Notes:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._losses: Counter[str] = Counter()
         self._lost: dict[str, tuple[Case, Refused]] = {}
         self._rejections: Counter[str] = Counter()
-        self._complaints: Counter[str] = Counter()
+        self._messages: Counter[str] = Counter()
         self._refusals: dict[str, tuple[Case, Refused]] = {}
         self._vague: Finding | None = None
 
@@ -35,11 +35,11 @@ class Tally:
         self._lost.setdefault(refusal.kind, (case, refusal))
         if screened.outputs:
             gist = re.sub(r"[\d\[].*", "", refusal.message, flags=re.DOTALL)
-            self._complaints[gist] += 1
+            self._messages[gist] += 1
             self._refusals.setdefault(gist, (case, refusal))
 
     def answered(self, case: Case, exact: Answer) -> None:
-        if not self._vague and (part := next(judging.unknown_parts(exact), None)):
+        if not self._vague and (part := next(properties.unknown_parts(exact), None)):
             inputs = spelling.call(case, _without_data(case))
             self._vague = Finding("vague", f"{part} is unknown though all is known of {inputs}")
 
@@ -49,15 +49,15 @@ class Tally:
 
     def is_hopeless(self) -> bool:
         """Whether to stop drawing by the rule, if there is no valid case yet."""
-        return len(self._complaints) == 1 and self._complaints.total() >= _MAX_REPEATS
+        return len(self._messages) == 1 and self._messages.total() >= _MAX_REPEATS
 
     def reason(self) -> str:
         if self._losses["absent"]:
             return self._lost["absent"][1].message
         if self._losses["hang"]:
             return "the kernel hangs when it runs alone"
-        if self._complaints:
-            _, refusal = self._refusals[self._complaints.most_common(1)[0][0]]
+        if self._messages:
+            _, refusal = self._refusals[self._messages.most_common(1)[0][0]]
             return f"the kernel refuses every case, mostly with: {one_line(refusal.message)}"
         if self._rejections:
             return (
@@ -67,12 +67,12 @@ class Tally:
 
     def notes(self) -> tuple[Finding, ...]:
         notes = [self._vague] if self._vague else []
-        counts = [(g, n) for g, n in self._complaints.most_common() if self._is_invalid(g)]
+        counts = [(g, n) for g, n in self._messages.most_common() if self._is_invalid(g)]
         if counts:
             sample, refusal = self._refusals[counts[0][0]]
             total = sum(n for _, n in counts)
             message = f"the kernel rejects {total} cases that the rule accepts, mostly with: "
-            example = judging.example(self._subject, sample, _without_data(sample), 'error ""')
+            example = properties.example(self._subject, sample, _without_data(sample), 'error ""')
             others = tuple(
                 f"also: {one_line(self._refusals[g][1].message)}" for g, _ in counts[1:4]
             )

@@ -15,14 +15,14 @@ from shapewright.language.ruleset import Entry
 from shapewright.language.trial import LATEST, MAX_STEPS, VALUE_LIMIT, Failure, Trial, Unreached
 from shapewright.language.units import Unit
 from shapewright.sizes import Condition, negate
-from shapewright.verify import hints
 from shapewright.verify.cases import Case
 from shapewright.verify.choices import Choices
-from shapewright.verify.traits import Meeting
+from shapewright.verify.coverage import hints
+from shapewright.verify.coverage.features import Observation
 
 _OBSERVED_ELEMENTS: Final = 12
 _SCREENING_STEPS: Final = 50_000
-"""A case that takes more is not bred from. If the kernel runs it, it is still judged in full."""
+"""A case that takes more is not mutated. If the kernel runs it, it is still judged in full."""
 
 
 class CountingTrial(Trial):
@@ -64,10 +64,10 @@ class _SteeredTrial(CountingTrial):
 class _ObservantTrial(CountingTrial):
     def __init__(self) -> None:
         super().__init__(_OBSERVED_ELEMENTS)
-        self.meetings: list[Meeting] = []
+        self.observations: list[Observation] = []
 
     def observe(self, place: object, values: tuple[Any, ...]) -> None:
-        self.meetings.append((place, values))
+        self.observations.append((place, values))
 
 
 class Answer(NamedTuple):
@@ -133,10 +133,10 @@ class Subject:
         self._watcher.taken |= self._watcher.path
         return answer
 
-    def observed(self, case: Case) -> tuple[Answer, list[Meeting]]:
+    def observed(self, case: Case) -> tuple[Answer, list[Observation]]:
         """What the rule says of a case, and the values that met on the way."""
         trial = _ObservantTrial()
-        return self._apply(self._observed, case, case.inputs(), trial), trial.meetings
+        return self._apply(self._observed, case, case.inputs(), trial), trial.observations
 
     @cached_property
     def _observed(self) -> CompiledRule:

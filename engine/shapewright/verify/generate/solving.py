@@ -7,33 +7,33 @@ from typing import Any, Final
 
 from shapewright import sizes
 from shapewright.facts import Fact, lattice
-from shapewright.verify import data
 from shapewright.verify.cases import Case, Place
 from shapewright.verify.choices import Choices
-from shapewright.verify.drawing import Drawer
-from shapewright.verify.numbers import MOST_ELEMENTS
+from shapewright.verify.generate import data
+from shapewright.verify.generate.numbers import MOST_ELEMENTS
+from shapewright.verify.generate.sampling import Sampler
 
-_MAX_MENDS: Final = 14
+_MAX_REPAIRS: Final = 14
 _LARGEST: Final = 64
 
 
-def fitted(drawer: Drawer, case: Case, places: Collection[Place]) -> Case | None:
+def fitted(sampler: Sampler, case: Case, places: Collection[Place]) -> Case | None:
     """The case with shapes for these tensors that fit the others, of whatever rank it takes."""
-    for rank in drawer.choose.shuffled(range(6)):
+    for rank in sampler.choose.shuffled(range(6)):
         for place, fact in case.tensors():
             if place in places:
-                case = case.with_tensor(place, Fact(fact.dtype, drawer.shape(rank)))
-        if found := solved(drawer, case, places):
+                case = case.with_tensor(place, Fact(fact.dtype, sampler.shape(rank)))
+        if found := solved(sampler, case, places):
             return found
     return None
 
 
-def solved(drawer: Drawer, case: Case, places: Collection[Place] | None = None) -> Case | None:
+def solved(sampler: Sampler, case: Case, places: Collection[Place] | None = None) -> Case | None:
     """Finds numbers near the case's that take the rule down one way through its forks.
 
     With `places`, only the sizes of those tensors may change.
     """
-    choose = drawer.choose
+    choose = sampler.choose
     start: dict[Any, int] = {}
     free_values = choose.chance(0.6)
 
@@ -61,10 +61,10 @@ def solved(drawer: Drawer, case: Case, places: Collection[Place] | None = None) 
         old = case.groups[place[0]][place[1]]
         if old.value:
             return data.resized(choose, old, shape)
-        return drawer.tensor(fact.dtype, shape)
+        return sampler.tensor(fact.dtype, shape)
 
     symbolic = case.mapped(opened)
-    answer = drawer.subject.screen(symbolic, choose)
+    answer = sampler.subject.screen(symbolic, choose)
     if not answer.outputs or not (answer.trial.conditions or places):
         return None
     conditions = [c for c in answer.trial.conditions if all(x.name in start for x in c.symbols)]
@@ -84,7 +84,7 @@ def _satisfying(
         except (ArithmeticError, ValueError):
             return False
 
-    for _ in range(_MAX_MENDS):
+    for _ in range(_MAX_REPAIRS):
         broken = [condition for condition in conditions if not holds(condition)]
         if not broken:
             return numbers

@@ -10,12 +10,12 @@ from random import Random
 from typing import Any, Final
 
 from shapewright.facts import Fact
-from shapewright.verify import data
-from shapewright.verify.blurring import Blur
 from shapewright.verify.cases import Case
+from shapewright.verify.check.abstraction import Abstraction
+from shapewright.verify.check.properties import Flaw, judge
 from shapewright.verify.choices import Choices
-from shapewright.verify.judging import Flaw, judge
-from shapewright.verify.subject import Subject
+from shapewright.verify.coverage.subject import Subject
+from shapewright.verify.generate import data
 
 MAX_TRIES: Final = 150
 
@@ -37,14 +37,14 @@ def shrunk(flaw: Flaw, reproduce: Callable[[Case], Flaw | None]) -> Flaw:
 
 
 def tidied(subject: Subject, flaw: Flaw) -> Flaw:
-    """The flaw with no more blur, and no more values, than it needs."""
+    """The flaw with no more view, and no more values, than it needs."""
     for i, real in enumerate(flaw.case.inputs()):
         if real is None or flaw.check == "monotone":
             continue
-        told: Any = flaw.blur.inputs[i]
+        told: Any = flaw.view.inputs[i]
         for fact in (real._replace(value=None), real, told._replace(value=None)):
-            inputs = (*flaw.blur.inputs[:i], fact, *flaw.blur.inputs[i + 1 :])
-            _, found = judge(subject, flaw.case, flaw.ran, Blur(inputs, flaw.blur.numbers))
+            inputs = (*flaw.view.inputs[:i], fact, *flaw.view.inputs[i + 1 :])
+            _, found = judge(subject, flaw.case, flaw.ran, Abstraction(inputs, flaw.view.numbers))
             same = found and found.message == flaw.message
             if found and same and (flaw.check == "sound" or _said(found) == _said(flaw)):
                 flaw = found._replace(check=flaw.check)

@@ -1,7 +1,7 @@
 """What tells one case from another, as a rule sees it.
 
 A fault shows only on some cases: a `<` for a `<=` where both sides are equal, two exchanged sizes
-where they differ. So wherever values meet in a rule, a case has a trait for the sort of each, and
+where they differ. So wherever values meet in a rule, a case has a feature for the sort of each, and
 one for how near it is to the next.
 """
 
@@ -14,25 +14,25 @@ from typing import Any, Final, TypeAlias
 from shapewright.facts import Fact
 from shapewright.verify.cases import Case
 
-Meeting: TypeAlias = tuple[object, tuple[Any, ...]]
+Observation: TypeAlias = tuple[object, tuple[Any, ...]]
 """A place in a rule, and the values that were there."""
 
 _LONGEST: Final = 12
 
 
-def of(case: Case, meetings: Sequence[Meeting], rejected: bool) -> set[Hashable]:
-    """Kernels skip checks on empty tensors, so those cases have traits of their own.
+def of(case: Case, observations: Sequence[Observation], rejected: bool) -> set[Hashable]:
+    """Kernels skip checks on empty tensors, so those cases have features of their own.
 
-    The last meetings of a rejected case are those of the check that failed.
+    The last observations of a rejected case are those of the check that failed.
     """
     if rejected:
-        at_the_end = [(case.is_empty(), trait) for trait in _of_meetings(meetings[-3:])]
-        return {*at_the_end, *_of_meetings(meetings), *of_case(case)}
+        at_the_end = [(case.is_empty(), feature) for feature in _of_observations(observations[-3:])]
+        return {*at_the_end, *_of_observations(observations), *of_case(case)}
     if not case.is_empty():
-        return {*_of_meetings(meetings), *of_case(case)}
+        return {*_of_observations(observations), *of_case(case)}
     axes = [(place, fact.shape.index(0)) for place, fact in case.tensors() if 0 in fact.shape]
-    zeros = _of_meetings(meeting for meeting in meetings if 0 in meeting[1])
-    return {("empty", trait) for trait in (*axes, *zeros)}
+    zeros = _of_observations(observation for observation in observations if 0 in observation[1])
+    return {("empty", feature) for feature in (*axes, *zeros)}
 
 
 def of_case(case: Case) -> Iterator[Hashable]:
@@ -42,14 +42,16 @@ def of_case(case: Case) -> Iterator[Hashable]:
     yield from ((name, x) for name, x in case.settings.items() if type(x) in (bool, str, int))
 
 
-def pairs(meetings: Iterable[Meeting]) -> dict[object, tuple[int, int]]:
+def pairs(observations: Iterable[Observation]) -> dict[object, tuple[int, int]]:
     """Per place where just two integers met, the nearest two."""
-    found = [(place, v) for place, v in meetings if len(v) == 2 and type(v[0]) is type(v[1]) is int]
+    found = [
+        (place, v) for place, v in observations if len(v) == 2 and type(v[0]) is type(v[1]) is int
+    ]
     return dict(sorted(found, key=lambda item: -abs(item[1][0] - item[1][1])))
 
 
-def _of_meetings(meetings: Iterable[Meeting]) -> Iterator[Hashable]:
-    for place, values in meetings:
+def _of_observations(observations: Iterable[Observation]) -> Iterator[Hashable]:
+    for place, values in observations:
         for i, value in enumerate(values):
             yield place, i, _sort(value)
         for i, (a, b) in enumerate(itertools.pairwise(values)):

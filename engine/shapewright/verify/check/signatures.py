@@ -11,9 +11,9 @@ from shapewright.graph import registry
 from shapewright.language import examples, signature
 from shapewright.language import syntax as s
 from shapewright.language.scope import CONSTANTS
+from shapewright.verify.check.spelling import literal
+from shapewright.verify.coverage.subject import Subject
 from shapewright.verify.definitions import Attribute, Definition
-from shapewright.verify.spelling import literal
-from shapewright.verify.subject import Subject
 
 
 def disagreements(subject: Subject, definitions: Sequence[Definition]) -> Iterator[str]:

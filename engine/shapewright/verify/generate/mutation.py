@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from shapewright.facts import Fact
-from shapewright.verify import data
 from shapewright.verify.cases import Case, Place
-from shapewright.verify.drawing import SIZES, Drawer
-from shapewright.verify.numbers import numbers, renumbered
+from shapewright.verify.generate import data
+from shapewright.verify.generate.numbers import numbers, renumbered
+from shapewright.verify.generate.sampling import SIZES, Sampler
 
 
 class Mutator:
-    def __init__(self, drawer: Drawer) -> None:
-        self.drawer, self.choose = drawer, drawer.choose
-        loose = any(p.arity for definition in drawer.definitions for p in definition.inputs)
+    def __init__(self, sampler: Sampler) -> None:
+        self.sampler, self.choose = sampler, sampler.choose
+        loose = any(p.arity for definition in sampler.definitions for p in definition.inputs)
         self._on_tensors = (
             *[self._one_size, self._equal_sizes, self._element, self._rank] * 3,
             *[self._all_ranks, self._data, self._copy] * 2,
@@ -26,11 +26,11 @@ class Mutator:
 
     def mutated(self, case: Case) -> Case:
         choose = self.choose
-        self.drawer.like(case)
+        self.sampler.like(case)
         tensors = list(case.tensors())
         if case.outputs and choose.chance(0.08):
             return self._node(case)
-        if not tensors or choose.chance(0.3 if self.drawer.declared else 0.05):
+        if not tensors or choose.chance(0.3 if self.sampler.declared else 0.05):
             return self._setting(case)
         return choose.one(self._on_tensors)(case, *choose.one(tensors))
 
@@ -48,7 +48,7 @@ class Mutator:
             found[i] += step
         return renumbered(choose, case, found)
 
-    def slipped(self, case: Case) -> Case:
+    def perturbed(self, case: Case) -> Case:
         """A change of the kind that a slip in a rule makes: an exchange, or a number off by one."""
         choose, tensors, found = self.choose, list(case.tensors()), numbers(case)
         if not found:
@@ -59,16 +59,16 @@ class Mutator:
         return renumbered(choose, case, found)
 
     def _node(self, case: Case) -> Case:
-        other = self.choose.one(self.drawer.definitions)
+        other = self.choose.one(self.sampler.definitions)
         same_inputs = [p.type for p in other.inputs] == [p.type for p in case.definition.inputs]
         if same_inputs and case.settings.keys() <= other.attributes.keys():
             case = case._replace(definition=other)
-        return case._replace(outputs=self.drawer.outputs(case.definition))
+        return case._replace(outputs=self.sampler.outputs(case.definition))
 
     def _setting(self, case: Case) -> Case:
         choose, attributes = self.choose, case.definition.attributes
         free = sorted(attributes.keys() - case.definition.implied())
-        declared = [name for name in free if name in self.drawer.declared]
+        declared = [name for name in free if name in self.sampler.declared]
         if not free:
             return case
         attribute = attributes[choose.one(declared if declared and choose.chance(0.8) else free)]
@@ -77,11 +77,11 @@ class Mutator:
             return case.with_setting(attribute.name, None)
         if old and attribute.is_list and attribute.kind == "int" and choose.chance(0.6):
             return case.with_setting(attribute.name, self._nudged(old))
-        return case.with_setting(attribute.name, self.drawer.setting(attribute))
+        return case.with_setting(attribute.name, self.sampler.setting(attribute))
 
     def _nudged(self, items: tuple[Any, ...]) -> tuple[Any, ...]:
         i = self.choose.below(len(items))
-        old, size = items[i], self.drawer.size()
+        old, size = items[i], self.sampler.size()
         new = self.choose.one((old + 1, old + 1, old - 1, old + 2, -old, 0, 1, -1, size, -size))
         return (*items[:i], new, *items[i + 1 :])
 
@@ -90,8 +90,8 @@ class Mutator:
 
     def _new_size(self) -> int:
         if self.choose.chance(0.5):
-            return self.drawer.size()
-        return self.choose.one(self.drawer.subject.numbers if self.choose.chance(0.15) else SIZES)
+            return self.sampler.size()
+        return self.choose.one(self.sampler.subject.numbers if self.choose.chance(0.15) else SIZES)
 
     def _one_size(self, case: Case, place: Place, fact: Any) -> Case:
         if not fact.shape:
@@ -139,11 +139,11 @@ class Mutator:
     def _rank(self, case: Case, place: Place, fact: Any) -> Case:
         shape, choose = list(fact.shape), self.choose
         if choose.chance(0.3):
-            shape = list(self.drawer.shape(choose.one((0, 1, 1, 2, None))))
+            shape = list(self.sampler.shape(choose.one((0, 1, 1, 2, None))))
         elif shape and choose.chance(0.5):
             del shape[choose.below(len(shape))]
         else:
-            shape.insert(choose.between(0, len(shape)), choose.one((1, self.drawer.size())))
+            shape.insert(choose.between(0, len(shape)), choose.one((1, self.sampler.size())))
         # Inputs often come in pairs of one shape, as a scale and its zero point do.
         twins = [(p, f) for p, f in case.tensors() if p > place and f.shape == fact.shape]
         for twin in twins[: choose.one((0, 0, 1))]:
@@ -174,7 +174,7 @@ class Mutator:
         )
 
     def _data(self, case: Case, place: Place, fact: Any) -> Case:
-        return case.with_tensor(place, self.drawer.tensor(fact.dtype, fact.shape))
+        return case.with_tensor(place, self.sampler.tensor(fact.dtype, fact.shape))
 
     def _copy(self, case: Case, place: Place, fact: Any) -> Case:
         """Takes another tensor's shape, or part of it, as a shape or as a value."""
@@ -187,8 +187,8 @@ class Mutator:
 
     def _dtype(self, case: Case, place: Place, _fact: Any) -> Case:
         parameter = case.definition.inputs[place[0]]
-        dtype = self.drawer.dtype(case.definition.types[parameter.type] or ("float32",))
-        return with_dtype(self.drawer, case, place, dtype)
+        dtype = self.sampler.dtype(case.definition.types[parameter.type] or ("float32",))
+        return with_dtype(self.sampler, case, place, dtype)
 
     def _members(self, case: Case, _place: Place, fact: Any) -> Case:
         """Adds or drops an optional input, or a member of the variadic ones."""
@@ -198,8 +198,8 @@ class Mutator:
             return self._setting(case)
         index, grow = choose.one(loose), choose.chance(0.5)
         parameter = inputs[index]
-        dtype = self.drawer.dtype_in(case, index)
-        new = self.drawer.tensor(dtype, choose.one(((), (1,), self.drawer.shape(1), fact.shape)))
+        dtype = self.sampler.dtype_in(case, index)
+        new = self.sampler.tensor(dtype, choose.one(((), (1,), self.sampler.shape(1), fact.shape)))
         if parameter.arity == "?":
             return case.with_group(index, () if case.groups[index] else (new,))
         for i in loose:
@@ -210,13 +210,13 @@ class Mutator:
         return case
 
 
-def with_dtype(drawer: Drawer, case: Case, place: Place, dtype: str) -> Case:
+def with_dtype(sampler: Sampler, case: Case, place: Place, dtype: str) -> Case:
     """Retypes a tensor, and all those that must have the same dtype."""
     inputs = case.definition.inputs
     parameter = inputs[place[0]]
 
     def change(other: Place, fact: Fact) -> Fact:
         tied = not parameter.mixed and inputs[other[0]].type == parameter.type
-        return data.retyped(drawer.choose, fact, dtype) if tied or other == place else fact
+        return data.retyped(sampler.choose, fact, dtype) if tied or other == place else fact
 
     return case.mapped(change)

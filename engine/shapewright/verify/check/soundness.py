@@ -11,7 +11,7 @@ from shapewright.facts.conversion import convert
 from shapewright.facts.elements import Quotient
 from shapewright.sizes import Condition, Expr, Symbol
 from shapewright.verify.cases import Ran
-from shapewright.verify.subject import Answer
+from shapewright.verify.coverage.subject import Answer
 
 
 class Untrue(Exception):

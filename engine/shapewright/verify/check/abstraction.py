@@ -12,28 +12,28 @@ from shapewright.facts.origins import Origin
 from shapewright.verify.cases import sequence, stored, variable
 from shapewright.verify.choices import Choices
 
-_MAX_BLURRED: Final = 16
+_MOST_ELEMENTS: Final = 16
 
 
-class Blur(NamedTuple):
+class Abstraction(NamedTuple):
     inputs: tuple[Fact | None, ...]
     numbers: dict[Any, int]
     """The real value of each symbol, by name."""
 
 
-def blurred(choose: Choices, inputs: Sequence[Fact | None]) -> Blur:
-    """Often only one input is blurred, as where the others are a graph's constants."""
+def abstracted(choose: Choices, inputs: Sequence[Fact | None]) -> Abstraction:
+    """Often only one input is abstracted, as where the others are a graph's constants."""
     present = [i for i, fact in enumerate(inputs) if fact]
     chosen = [choose.one(present)] if len(present) > 1 and choose.chance(0.4) else present
-    blurrer = _Blurrer(choose, choose.one((0.15, 0.4, 0.8) if chosen is present else (0.8,)))
-    facts = [blurrer.fact(fact) if i in chosen else fact for i, fact in enumerate(inputs)]
-    return Blur(tuple(facts), blurrer.numbers)
+    abstractor = _Abstractor(choose, choose.one((0.15, 0.4, 0.8) if chosen is present else (0.8,)))
+    facts = [abstractor.fact(fact) if i in chosen else fact for i, fact in enumerate(inputs)]
+    return Abstraction(tuple(facts), abstractor.numbers)
 
 
-def vaguer(choose: Choices, blur: Blur) -> Blur:
-    """A blur that tells no more than this one, in the same symbols."""
-    inputs = [fact and choose.one((fact, _vaguer(choose, fact))) for fact in blur.inputs]
-    return Blur(tuple(inputs), blur.numbers)
+def vaguer(choose: Choices, view: Abstraction) -> Abstraction:
+    """A view that tells no more than this one, in the same symbols."""
+    inputs = [fact and choose.one((fact, _vaguer(choose, fact))) for fact in view.inputs]
+    return Abstraction(tuple(inputs), view.numbers)
 
 
 def _vaguer(choose: Choices, fact: Fact) -> Fact:
@@ -53,7 +53,7 @@ def _vaguer(choose: Choices, fact: Fact) -> Fact:
     return Fact(fact.dtype, fact.shape)
 
 
-class _Blurrer:
+class _Abstractor:
     def __init__(self, choose: Choices, rate: float) -> None:
         self.choose, self.rate = choose, rate
         self.numbers: dict[Any, int] = {}
@@ -70,7 +70,7 @@ class _Blurrer:
             return Fact(fact.dtype, (), None, self._sequence(fact.contents))
         dtype = UNKNOWN if self._chance(0.15) else fact.dtype
         value = fact.value
-        if value is None or dtype is UNKNOWN or len(value) > _MAX_BLURRED or self._chance(0.4):
+        if value is None or dtype is UNKNOWN or len(value) > _MOST_ELEMENTS or self._chance(0.4):
             return Fact(dtype, self._shape(fact.shape))
         value = tuple(self._element(dtype, x) if self._chance() else x for x in value)
         if len(fact.shape) == 1 and dtype in ("int32", "int64") and self._chance(0.2):

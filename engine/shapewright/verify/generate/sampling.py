@@ -11,17 +11,17 @@ from shapewright.facts import ANY_LIST, UNKNOWN, Fact, Open, Record, lattice
 from shapewright.language import examples, signature
 from shapewright.language import syntax as s
 from shapewright.language.trial import MISUSES, Failure
-from shapewright.verify import data
 from shapewright.verify.cases import Case, stored
 from shapewright.verify.choices import Choices
+from shapewright.verify.coverage.subject import Subject
 from shapewright.verify.definitions import USUAL_DTYPES, Attribute, Definition, Parameter
-from shapewright.verify.subject import Subject
+from shapewright.verify.generate import data
 
 SIZES: Final = (1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 0)
 RANKS: Final = (0, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5)
 
 
-class Drawer:
+class Sampler:
     def __init__(
         self, subject: Subject, definitions: Sequence[Definition], choose: Choices
     ) -> None:

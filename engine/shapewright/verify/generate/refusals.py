@@ -1,27 +1,27 @@
-"""Reads a kernel's complaint for what it would rather have had."""
+"""Reads a kernel's message for what it would rather have had."""
 
 from __future__ import annotations
 
 import re
 from typing import Final
 
-from shapewright.verify import data
 from shapewright.verify.cases import Case
 from shapewright.verify.choices import Choices
-from shapewright.verify.numbers import numbers, renumbered
+from shapewright.verify.generate import data
+from shapewright.verify.generate.numbers import numbers, renumbered
 
 _NUMBER: Final = re.compile(r"(?<![\w.])-?\d{1,3}\b")
 _SHAPE: Final = re.compile(r"[\[{(](\d{1,3}(?:, ?\d{1,3}){0,7}|)[\]})]")
 
 
-def heeded(choose: Choices, case: Case, complaint: str) -> Case | None:
-    """Puts one shape or number that the complaint names in the place of another."""
+def as_suggested(choose: Choices, case: Case, message: str) -> Case | None:
+    """Puts one shape or number that the message names in the place of another."""
     ways = choose.shuffled((_with_shape, _with_number))
-    return next(filter(None, (way(choose, case, complaint) for way in ways)), None)
+    return next(filter(None, (way(choose, case, message) for way in ways)), None)
 
 
-def _with_shape(choose: Choices, case: Case, complaint: str) -> Case | None:
-    named = [tuple(map(int, _NUMBER.findall(text))) for text in _SHAPE.findall(complaint)]
+def _with_shape(choose: Choices, case: Case, message: str) -> Case | None:
+    named = [tuple(map(int, _NUMBER.findall(text))) for text in _SHAPE.findall(message)]
     options = [
         (place, fact, shape)
         for place, fact in case.tensors()
@@ -34,8 +34,8 @@ def _with_shape(choose: Choices, case: Case, complaint: str) -> Case | None:
     return case.with_tensor(place, data.resized(choose, fact, shape))
 
 
-def _with_number(choose: Choices, case: Case, complaint: str) -> Case | None:
-    named, found = sorted(set(map(int, _NUMBER.findall(complaint)))), numbers(case)
+def _with_number(choose: Choices, case: Case, message: str) -> Case | None:
+    named, found = sorted(set(map(int, _NUMBER.findall(message)))), numbers(case)
     places = [i for i, number in enumerate(found) if number in named]
     if len(named) < 2 or not places:
         return None

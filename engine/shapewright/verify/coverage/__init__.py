@@ -1,0 +1,1 @@
+"""Runs a rule under observation, and tells which cases show something new."""
