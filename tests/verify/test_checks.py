@@ -220,3 +220,44 @@ def test_an_error_of_the_verifier_fails_one_rule(check, monkeypatch):
     [failure] = check("op F(x: T[*s]) -> (y: T[*s])", "same").failures
     assert failure.check == "error"
     assert "KeyError: 'lost'" in failure.message
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        'mode != "csv" or text.value != ["1,2,3"]',
+        'not (mode == "csv" and text.value in [["1,2,3"]])',
+        'mode not in ["csv"] or not text.value == ["1,2,3"]',
+    ],
+)
+def test_a_quirk_steers_as_its_opposite_would(check, test):
+    rule = f'op F(text: string[]; mode: string) -> (y: float32[3]) {{ quirk "odd" when {test} }}'
+    assert check(rule, "parse", examples=1).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("hint", "status"),
+    [
+        ("given a.shape == b.shape", "failed"),
+        ('quirk "it broadcasts" when a.shape != b.shape', "passed"),
+    ],
+)
+def test_a_given_that_hides_a_failure_can_be_found(tmp_path, hint, status):
+    path = tmp_path / "my.shp"
+    path.write_text(f"dialect tf\nop F(a: T[*s], b: T[*s]) -> (y: T[*s]) {{ {hint} }}\n")
+    [report] = verify(path, oracle="numpy:add", examples=30, ignore_given=True)
+    assert report.status == status
+
+
+def test_a_named_size_may_be_zero(check):
+    """The rule is right of every number, and of every name but one that stands for 0."""
+    text = "op F(x: T[n]) -> (y: T[if known(n) then n else max(n, 1)]) { given len(x.shape) == 1 }"
+    [failure] = check(text, "same", examples=10).failures
+    assert (failure.check, failure.details[1][-3:]) == ("sound", "[0]")
+
+
+def test_an_op_may_be_named_without_its_domain(tmp_path):
+    path = tmp_path / "my.shp"
+    path.write_text('dialect onnx\ndomain "com.example"\nop Same(x: T[*s]) -> (y: T[*s])\n')
+    [report] = verify(path, ops=["Same"], oracle="numpy:copy", examples=1)
+    assert (report.op, report.status) == ("com.example.Same", "passed")

@@ -7,7 +7,7 @@ from hypothesis import find, given, settings
 from hypothesis import strategies as st
 
 from shapewright.facts import Open, lattice
-from shapewright.verify import strategies
+from shapewright.verify import plugin, strategies
 
 RULES = """dialect tf
 op Right(x: T[*s]) -> (y: T[*s]) { example [n] -> [n] }
@@ -49,3 +49,8 @@ def test_an_abstraction_is_true_of_its_tensor(data, tensor):
 def test_partial_facts_include_unknown_ranks():
     assert find(strategies.partial_shapes(), lambda s: isinstance(s, Open), settings=SEEDED)
     assert find(strategies.facts(), lambda fact: isinstance(fact.shape, Open), settings=SEEDED)
+
+
+def test_the_plugin_has_only_hooks_that_every_pytest_knows():
+    hooks = {name for name in vars(plugin) if name.startswith("pytest_")}
+    assert hooks == {"pytest_addoption", "pytest_configure"}

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from shapewright.cli.rule_options import full_name
 from shapewright.errors import InputError
 from shapewright.formats import read_model
 from shapewright.graph import CONSTANT, INPUT
+from shapewright.graph.op_names import full_name
 from shapewright.language.ruleset import load_rules
 from shapewright.language.trial import LATEST
 
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 def command(op: str, path: str, libraries: Sequence[str], tags: str | None) -> None:
     """Print the skeleton of a rule for an op of a model.
 
-    The signature comes from the op's definition, if TensorFlow or onnxruntime is installed and
-    knows the op, and otherwise from the model's nodes. The outputs are left unknown.
+    The signature comes from the op's definition, if its framework is installed and knows the op,
+    and otherwise from the model's nodes. The outputs are left unknown.
 
     \b
     Examples:

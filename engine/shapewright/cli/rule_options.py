@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Final
 
 import click
 
-from shapewright.errors import InputError, suggestion
 from shapewright.graph import registry
+from shapewright.graph.op_names import full_name
 from shapewright.language.ruleset import (
     Entry,
     RuleSet,
@@ -32,21 +32,6 @@ def rule_sets(dialect: str | None, paths: Sequence[str]) -> list[RuleSet]:
     units = read_units(paths)
     names = dict.fromkeys([*registry.names(), *dialects_in(units)])
     return [installed_rules(name).with_units(units) for name in names]
-
-
-def full_name(op: str, known: Collection[str], missing: str) -> str:
-    """The op that is meant. Its domain may be left out where that leaves only one."""
-    if op in known:
-        return op
-    found = sorted(name for name in known if name.endswith(f".{op}"))
-    if len(found) == 1:
-        return found[0]
-    if found:
-        raise InputError(f"{op!r} may mean {' or '.join(found)}")
-    by_case = {name.rpartition(".")[2].lower(): name for name in sorted(known, reverse=True)}
-    same = by_case.get(op.lower())
-    hint = f"; did you mean {same!r}?" if same else suggestion(op, known)
-    raise InputError(f"{missing} {op!r}{hint}")
 
 
 def ruled_op(op: str, sets: Sequence[RuleSet]) -> str:

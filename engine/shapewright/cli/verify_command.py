@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 @click.option("--jobs", type=click.IntRange(1), default=1, help="Processes to use.")
 @click.option("--seed", type=int, default=0, help="Another seed gives other cases.")
 @click.option("--examples", type=click.IntRange(1), default=100, help="Valid cases per rule.")
+@click.option("--ignore-given", is_flag=True, help="Let only a `quirk` leave a case out.")
 @click.option("--notes/--no-notes", default=True, help="Show remarks that are not failures.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(rules: tuple[str, ...], notes: bool, as_json: bool, **options: Any) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Final
 
 import pytest
@@ -14,6 +15,10 @@ from shapewright.verify.running import Runner
 from shapewright.verify.selection import Target, in_files
 
 _RUNNER: Final = pytest.StashKey[Runner]()
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    return RuleFile.from_parent(parent, path=file_path) if file_path.suffix == ".shp" else None
 
 
 class RuleFile(pytest.File):
@@ -59,7 +64,8 @@ class Kernel(_RuleItem):
 
 def _runner(config: pytest.Config) -> Runner:
     if _RUNNER not in config.stash:
-        names = ("shp_oracle", "shp_library", "shp_seed", "shp_examples")
-        runner = config.stash[_RUNNER] = Runner(*map(config.getoption, names))
+        options = {name: config.getoption(f"shp_{name}") for name in ("seed", "examples")}
+        runner = Runner(config.getoption("shp_oracle"), config.getoption("shp_library"), options)
+        config.stash[_RUNNER] = runner
         config.add_cleanup(runner.close)
     return config.stash[_RUNNER]

@@ -7,7 +7,7 @@ import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from os import PathLike
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from shapewright.errors import InputError
 from shapewright.verify.campaign import EXAMPLES, verify_rule
@@ -17,12 +17,14 @@ from shapewright.verify.selection import Target, select
 
 
 class Runner(contextlib.ExitStack):
-    """Starts each oracle when it is first needed, and stops them all on leaving."""
+    """Starts each oracle when it is first needed, and stops them all on leaving.
 
-    def __init__(self, oracle: str | None, libraries: Sequence[str], seed: int, examples: int):
+    `options` are those of `verify_rule`.
+    """
+
+    def __init__(self, oracle: str | None, libraries: Sequence[str], options: dict[str, Any]):
         super().__init__()
-        self._source, self._libraries = oracle, libraries
-        self._seed, self._examples = seed, examples
+        self._source, self._libraries, self._options = oracle, libraries, options
         self._oracles: dict[str, Oracle] = {}
 
     def run(self, target: Target) -> RuleReport:
@@ -30,10 +32,7 @@ class Runner(contextlib.ExitStack):
         source = self._source or entry.rule.dialect
         if source not in self._oracles:
             self._oracles[source] = self.enter_context(Oracle(source, self._libraries))
-        oracle = self._oracles[source]
-        return verify_rule(
-            entry, op, oracle, seed=self._seed, examples=self._examples, last_version=last
-        )
+        return verify_rule(entry, op, self._oracles[source], last_version=last, **self._options)
 
 
 class _Job(NamedTuple):
@@ -62,19 +61,22 @@ def verify(
     seed: int = 0,
     examples: int = EXAMPLES,
     jobs: int = 1,
+    ignore_given: bool = False,
     progress: Callable[[RuleReport, int], None] | None = None,
 ) -> list[RuleReport]:
     """Checks the rules in these files and folders, or else the shipped ones, against kernels.
 
     `progress` is called with each report as it is ready, and the number that there will be.
+    With `ignore_given`, only a `quirk` can leave a case out.
     The reports depend on the seed, but not on `jobs` or on which other rules are verified.
     """
     if examples < 1 or jobs < 1:
         raise InputError("`examples` and `jobs` must be at least 1")
     if oracle is not None and ":" not in oracle:
         raise InputError(f"the oracle {oracle!r} must be written as module:function")
-    selection = (rules, dialect, (ops,) if isinstance(ops, str) else ops)
-    settings = (oracle, [str(library) for library in libraries], seed, examples)
+    selection = (rules, dialect, (ops,) if isinstance(ops, str) else ops, ignore_given)
+    options = {"seed": seed, "examples": examples}
+    settings = (oracle, [str(library) for library in libraries], options)
     targets, reports = select(*selection), []
     with contextlib.ExitStack() as stack:
         results: Iterator[RuleReport]

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from os import PathLike
 from typing import NamedTuple
 
-from shapewright.errors import InputError, suggestion
+from shapewright.errors import InputError
 from shapewright.graph import registry
+from shapewright.graph.op_names import full_name
 from shapewright.language.check import check
 from shapewright.language.ruleset import Entry, dialects_in, installed_rules, load_rules, read_units
 from shapewright.language.source import refuse
@@ -22,21 +23,26 @@ class Target(NamedTuple):
 
 
 def select(
-    paths: Sequence[str | PathLike[str]], dialect: str | None, ops: Sequence[str]
+    paths: Sequence[str | PathLike[str]],
+    dialect: str | None,
+    ops: Sequence[str],
+    ignore_given: bool = False,
 ) -> list[Target]:
     """The rules in `paths`, or else in the library, for these ops or else for all."""
     if not paths and not dialect:
         raise InputError(
             f"name the rule files to verify, or a dialect: {', '.join(registry.names())}"
         )
-    targets = in_files(read_units(paths), dialect) if paths else _shipped(str(dialect), ops)
-    known = {target.op for target in targets}
-    for op in ops:
-        if op not in known:
-            others = known if paths else load_rules(str(dialect))
-            raise InputError(f"there is no rule for {op!r}{suggestion(op, others)}")
+    targets = in_files(read_units(paths), dialect) if paths else []
+    known = {target.op for target in targets} if paths else set(load_rules(str(dialect)))
+    ops = [full_name(op, known, "there is no rule for") for op in ops]
+    targets = targets if paths else _shipped(str(dialect), ops)
     if not targets:
         raise InputError("there is no rule to verify")
+    if ignore_given:
+        targets = [
+            t._replace(entry=Entry(t.entry.unit, t.entry.rule.set(givens=()))) for t in targets
+        ]
     return [target for target in targets if not ops or target.op in ops]
 
 

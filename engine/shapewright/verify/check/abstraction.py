@@ -90,7 +90,9 @@ class _Abstractor:
         return Record({**listed, "length": self._leaf(held["length"]), "item": item})
 
     def _leaf(self, leaf: Any) -> Any:
-        return self._size(leaf) if type(leaf) is int and self._chance() else leaf
+        # A 0 behind a name is what a rule forgets most easily.
+        is_hidden = type(leaf) is int and self._chance(1 if leaf else 2)
+        return self._size(leaf) if is_hidden else leaf
 
     def _shape(self, shape: tuple[int, ...]) -> Any:
         axes = tuple(map(self._leaf, shape))
@@ -107,9 +109,9 @@ class _Abstractor:
             return UNKNOWN
         if roll < 7 and size in self._symbols:
             return self._symbols[size]
-        if roll == 11 and size >= 2:
-            return self._symbol(size // 2, 1) * 2 + size % 2
-        self._symbols[size] = self._symbol(size, min(size, self.choose.one((0, 1, 1))))
+        if roll == 11:
+            return self._symbol(size // 2, 0) * 2 + size % 2
+        self._symbols[size] = self._symbol(size, min(size, self.choose.one((0, 0, 1))))
         return self._symbols[size]
 
     def _element(self, dtype: str, x: Any) -> Any:

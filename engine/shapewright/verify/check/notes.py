@@ -27,7 +27,11 @@ class Notes:
         self._vague: Finding | None = None
 
     def rejected(self, screened: Answer) -> None:
-        gist = "a `given` is never met" if screened.unmet else one_line(str(screened.error))
+        gist = (
+            "its `given`s and quirks leave no case"
+            if screened.unmet
+            else one_line(str(screened.error))
+        )
         self._rejections[gist] += 1
 
     def refused(self, case: Case, screened: Answer, refusal: Refused) -> None:

@@ -1,4 +1,6 @@
-"""`given` hints, turned into requirements that say how to meet them."""
+"""A rule's hints, which are its `given`s and the opposites of its quirks, as
+requirements that say how to meet them.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +12,7 @@ from shapewright.language.patterns import bound_names
 from shapewright.language.trial import Failure
 
 _MARK: Final = "\0given"
+_OPPOSITES: Final = {"!=": "==", "not in": "in"}
 
 
 class Unmet(NamedTuple):
@@ -37,7 +40,7 @@ def with_hints(rule: s.Rule) -> s.Rule:
         news.append(_bound_by(statement) - known)
         known |= news[-1]
     due: list[list[s.Statement]] = [[] for _ in range(len(news) + 1)]
-    for hint in _hints(rule):
+    for hint in conditions(rule):
         after = [i + 1 for i, names in enumerate(news) if names & _free_names(hint)]
         due[max(after, default=0)].append(_requirement(hint))
     statements = list(due[0])
@@ -58,24 +61,26 @@ def hints_alone(rule: s.Rule) -> s.Rule:
             for a in rule.attributes
         ),
         outputs=(),
-        statements=tuple(_requirement(h) for h in _hints(rule) if not _free_names(h) & later),
+        statements=tuple(_requirement(h) for h in conditions(rule) if not _free_names(h) & later),
     )
 
 
-def excused(rule: s.Rule) -> list[s.Expression]:
-    """What a case must meet: the hints, and that no quirk applies."""
-    return [*rule.givens, *[s.Unary("not", q.test, q.at) for q in rule.quirks if q.test]]
+def conditions(rule: s.Rule) -> list[s.Expression]:
+    """What a case must meet, in the smallest parts, so that each can have its own remedy."""
+    stated = [(test, True) for test in rule.givens]
+    stated += [(quirk.test, False) for quirk in rule.quirks if quirk.test]
+    return [part for test, wanted in stated for part in _conjuncts(test, wanted)]
 
 
-def _hints(rule: s.Rule) -> list[s.Expression]:
-    pending, hints = excused(rule), []
-    while pending:
-        hint = pending.pop(0)
-        if isinstance(hint, s.Binary) and hint.operator == "and":
-            pending[:0] = hint.left, hint.right
-        else:
-            hints.append(hint)
-    return hints
+def _conjuncts(test: s.Expression, wanted: bool) -> list[s.Expression]:
+    match test:
+        case s.Unary("not", operand):
+            return _conjuncts(operand, not wanted)
+        case s.Binary(operator, left, right) if operator == ("and" if wanted else "or"):
+            return _conjuncts(left, wanted) + _conjuncts(right, wanted)
+        case s.Binary(operator) if not wanted and operator in _OPPOSITES:
+            return [test._replace(operator=_OPPOSITES[operator])]
+    return [test if wanted else s.Unary("not", test, test.at)]
 
 
 def _requirement(hint: Any) -> s.Require:

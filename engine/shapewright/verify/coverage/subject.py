@@ -112,7 +112,7 @@ class Subject:
         self._watched = CompiledRule(entry.unit, entry.rule, self._watcher)
         self._hinted = CompiledRule(entry.unit, hints.with_hints(entry.rule), _COUNTING)
         self._early = None
-        if hints.excused(entry.rule):
+        if hints.conditions(entry.rule):
             self._early = CompiledRule(entry.unit, hints.hints_alone(entry.rule), _COUNTING)
 
     def screen(self, case: Case, steering: Choices | None = None) -> Answer:
@@ -171,7 +171,7 @@ class Subject:
             rule.attributes,
             rule.outputs,
             rule.statements,
-            tuple(hints.excused(rule)),
+            tuple(hints.conditions(rule)),
         )
         pending, seen = [(self.unit, parts)], set()
         while pending:

@@ -9,7 +9,7 @@ from shapewright.language import syntax as s
 from shapewright.language.examples import unnested
 from shapewright.language.trial import MISUSES, Failure
 from shapewright.verify.cases import Case, Place
-from shapewright.verify.coverage.hints import Unmet, excused
+from shapewright.verify.coverage.hints import Unmet, conditions
 from shapewright.verify.coverage.subject import Answer, Screened
 from shapewright.verify.generate import data
 from shapewright.verify.generate.mutation import Mutator, with_dtype
@@ -53,7 +53,7 @@ class Repairer:
     def hinted(self, case: Case) -> Screened:
         """The case with the remedies of its hints, whether or not the rule then accepts it."""
         answer = self.subject.screen(case)
-        for _ in excused(self.subject.rule):
+        for _ in conditions(self.subject.rule):
             other = answer.unmet and self._remedied(case, answer.unmet)
             if other and is_small(other):
                 case, answer = other, self.subject.screen(other)

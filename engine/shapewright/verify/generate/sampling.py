@@ -214,7 +214,9 @@ class Sampler:
         for example in self.subject.rule.examples:
             stated = [x.value for x in s.walk(example.inputs) if isinstance(x, s.Literal)]
             usual = [x for x in stated if type(x) is int and 2 <= x <= 8]
-            self._free = (self.choose.one((*usual, 2, 3, 5)),) if alike else range(1, 7)
+            self._free = (
+                (self.choose.one((*usual, 2, 3, 5)),) if alike else (*range(1, 7),) * 2 + (0,)
+            )
             if example.error is None:
                 with contextlib.suppress(Failure, *MISUSES):
                     yield self._from_example(example, self.choose.one(self.definitions))
