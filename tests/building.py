@@ -55,7 +55,7 @@ def solved(*parts, **inputs):
 
 def shape(result, name):
     """The shape as it is printed."""
-    return result._shape_text(result[name]._fact.shape)
+    return result._analysis.shape_text(result[name]._fact.shape)
 
 
 def write_annotated(source, target, facts, name_of):

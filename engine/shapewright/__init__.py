@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 from shapewright.errors import InputError, RuleError, ShapeError, ShapewrightError
 
 if TYPE_CHECKING:
+    from shapewright.api.diagnostics import Diagnostic
     from shapewright.api.inference import infer
     from shapewright.api.refiner import Refiner
-    from shapewright.api.results import Diagnostic, Result
+    from shapewright.api.results import Result
     from shapewright.api.tensors import Tensor
     from shapewright.api.variants import UNKNOWN, register_variant, register_variant_operation
     from shapewright.language import RuleSet, load_rules
@@ -35,7 +36,7 @@ __all__ = [
 # Loaded on first use, so that the pytest plugin costs nothing in a project that does not use it.
 _HOMES = {
     "UNKNOWN": "api.variants",
-    "Diagnostic": "api.results",
+    "Diagnostic": "api.diagnostics",
     "Refiner": "api.refiner",
     "Result": "api.results",
     "RuleSet": "language",

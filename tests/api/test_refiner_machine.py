@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from shapewright import InputError, Refiner, Result, ShapeError, load_rules
+from shapewright.api.analysis import Analysis
 from shapewright.report.inference import as_json
 
 shapes = st.none() | st.lists(st.sampled_from([None, None, 1, 2, 3, "a", "b"]), max_size=2)
@@ -86,7 +87,7 @@ class Edits(RuleBasedStateMachine):
     )
     def rewire(self, pick, inputs, mode):
         name = self.tensor(pick)
-        arity, _ = OPS.get(self.now._graph.nodes[name].op, (0, {}))
+        arity, _ = OPS.get(self.now._analysis.graph.nodes[name].op, (0, {}))
         given = [self.tensor(other) for other in inputs[:arity]] or None
         self.edit(lambda graph: graph.update_node(name, given, mode=mode))
 
@@ -100,13 +101,15 @@ class Edits(RuleBasedStateMachine):
         nodes = list(task.model.graph.nodes.items())
         self.random.shuffle(nodes)
         graph = dataclasses.replace(task.model.graph, nodes=dict(nodes))
-        fresh = Result(task._replace(model=dataclasses.replace(task.model, graph=graph)).solve())
+        fresh = Result(
+            Analysis(task._replace(model=dataclasses.replace(task.model, graph=graph)).solve())
+        )
         assert everything(self.now) == everything(fresh)
 
     def teardown(self):
         for snapshot, seen in getattr(self, "history", ()):
             # A new view, so that nothing is answered from what the snapshot has cached.
-            assert everything(Result(snapshot._main)) == seen
+            assert everything(Result(Analysis(snapshot._analysis.scope))) == seen
 
 
 Edits.TestCase.settings = settings(

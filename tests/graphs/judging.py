@@ -114,7 +114,7 @@ def solvable(equations, values):
 
 def called(view):
     """Every function body below a graph, at every call site."""
-    for node in view._graph.nodes:
+    for node in view._analysis.graph.nodes:
         for call in view.calls(node):
             yield call
             yield from called(call)

@@ -23,7 +23,7 @@ def inferred(tmp_path, rules):
 
 
 def test_a_declaration_sees_the_body_and_the_outputs(tmp_path):
-    scope = inferred(tmp_path, RULES)._scope
+    scope = inferred(tmp_path, RULES)._analysis.scope
     double = scope.plan.graph.nodes["y"]
     assert sizes.to_text(scope.declared(double, "macs")) == "6 * k"
     assert scope.declared(double, "pure") is True

@@ -58,4 +58,4 @@ def test_guards_stay_short_along_branches_that_cannot_be_decided():
             node.attr["shape"].shape.unknown_rank = True
     result = shapewright.infer(graph, {"x0": "[n, 8]"})
     assert str(result["x60"]) == "float32[n, 8]"
-    assert max(len(outcome.guard) for outcome in result._scope.results.values()) < 20
+    assert max(len(outcome.guard) for outcome in result._analysis.scope.results.values()) < 20

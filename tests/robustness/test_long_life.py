@@ -47,7 +47,7 @@ def test_nothing_is_kept_of_a_model_but_the_bounded_memos():
 def test_models_are_freed_without_a_call_to_the_collector():
     graph, alive = synthetic.chain(200), weakref.WeakSet()
     for _ in range(60):
-        alive.add(shapewright.infer(graph)._model)
+        alive.add(shapewright.infer(graph)._analysis.model)
     assert len(alive) < 15
 
 

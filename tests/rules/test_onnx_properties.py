@@ -10,7 +10,7 @@ from shapewright import load_rules, sizes
 def declared(name, inputs, call, constants=""):
     text = f'<ir_version: 10, opset_import: ["": 21]> g ({inputs}) => (y) <{constants}>'
     model = onnx.parser.parse_model(f"{text} {{ [it] y = {call} }}")
-    scope = shapewright.infer(model)._scope
+    scope = shapewright.infer(model)._analysis.scope
     return scope.declared(scope.plan.graph.nodes["it"], name)
 
 

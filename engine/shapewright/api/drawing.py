@@ -7,16 +7,15 @@ import subprocess
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
+from shapewright.api import diagnostics
+from shapewright.api.explanations import Explainer
 from shapewright.api.names import tensor_name
 from shapewright.errors import InputError
 from shapewright.formats.writing import write_file
 from shapewright.graph import INPUT, Node
 from shapewright.solver.plan import sources
-
-if TYPE_CHECKING:
-    from shapewright.api.results import Result
 
 MAX_NODES: Final = 600
 MAX_SECONDS: Final = 120
@@ -38,11 +37,11 @@ _HEAD: Final = """digraph shapes {
   edge [fontname=Helvetica, fontsize=10, color="#8c959f", fontcolor="#24292f", arrowsize=0.7];"""
 
 
-def draw(result: Result, target: Path, around: str | None, radius: int) -> Path:
+def draw(explainer: Explainer, target: Path, around: str | None, radius: int) -> Path:
     suffix = target.suffix.lower()
     if suffix not in FORMATS:
         raise InputError(f"{target}: the name must end in one of {', '.join(FORMATS)}")
-    data = "\n".join(_Picture(result, around, radius).lines()).encode() + b"\n"
+    data = "\n".join(_Picture(explainer, around, radius).lines()).encode() + b"\n"
     if suffix not in (".dot", ".gv"):
         if program := shutil.which("dot"):
             data = _rendered(program, data, suffix[1:])
@@ -69,14 +68,15 @@ def _rendered(program: str, text: bytes, kind: str) -> bytes:
 
 
 class _Picture:
-    def __init__(self, result: Result, around: str | None, radius: int) -> None:
-        self.result, self.plan = result, result._scope.plan
+    def __init__(self, explainer: Explainer, around: str | None, radius: int) -> None:
+        analysis = self.analysis = explainer.analysis
+        self.explainer, self.plan = explainer, analysis.scope.plan
         self.nodes = self._worth_drawing()
         self.centre = None
         shown = set(self.nodes)
         if around is not None:
-            self.centre = result._tensor_names.require(result._tensor(around).name)[0]
-            self.nodes.setdefault(self.centre, result._graph.nodes[self.centre])
+            self.centre = analysis.names.require(analysis.require(around)[0])[0]
+            self.nodes.setdefault(self.centre, analysis.graph.nodes[self.centre])
             shown = self._near(self.centre, radius)
         if len(shown) > MAX_NODES:
             way = "a smaller --radius" if around else "--around TENSOR"
@@ -88,14 +88,14 @@ class _Picture:
 
     def _worth_drawing(self) -> dict[str, Node]:
         """Less the weights, and all else that is computed from constants alone and is in order."""
-        result, found = self.result, {}
-        kept = {node.name for node in result._input_nodes} | {p.path[0] for p in result._problems}
-        for node in result._nodes():
-            shapes = [result[name].shape for name, _ in result._named_outputs(node)]
-            fixed = all(s is not None and all(type(n) is int for n in s) for s in shapes)
+        analysis, found = self.analysis, {}
+        kept = {node.name for node in analysis.input_nodes} | {p.path[0] for p in analysis.problems}
+        for node in analysis.nodes():
+            shapes = [fact.shape for _, fact in analysis.named_outputs(node)]
+            fixed = all(type(s) is tuple and all(type(n) is int for n in s) for s in shapes)
             if node.name in kept or not fixed or any(name in found for name in sources(node)):
                 found[node.name] = node
-        return found or {node.name: node for node in result._nodes()}
+        return found or {node.name: node for node in analysis.nodes()}
 
     def _near(self, centre: str, radius: int) -> set[str]:
         found = ring = {centre}
@@ -107,18 +107,19 @@ class _Picture:
 
     def _marks(self) -> dict[str, tuple[str, str]]:
         """The kind of mark on a node, and its words. A later one takes an earlier one's place."""
-        result = self.result
-        marks = {node.name: ("input", "") for node in result._input_nodes}
+        analysis = self.analysis
+        marks = {node.name: ("input", "") for node in analysis.input_nodes}
         marks |= {name: ("dead", "never runs") for name in self.ids if self._is_dead(name)}
-        for problem in result._errors:
+        for problem in analysis.errors:
             if problem.path[0] in self.ids:
-                roundings = result._explainer.roundings(problem)
+                roundings = self.explainer.roundings(problem)
                 marks |= {name: ("rounding", words) for name, words in roundings.items()}
-        marks |= {cause.node: ("loss", cause.message) for cause in reversed(result.causes)}
-        return marks | {error.node: ("error", error.message) for error in reversed(result.errors)}
+        causes, errors = self.explainer.causes(), diagnostics.errors(analysis)
+        marks |= {cause.node: ("loss", cause.message) for cause in reversed(causes)}
+        return marks | {error.node: ("error", error.message) for error in reversed(errors)}
 
     def _is_dead(self, name: str) -> bool:
-        return self.result._scope.results[name].dead
+        return self.analysis.scope.results[name].dead
 
     def lines(self) -> Iterator[str]:
         yield _HEAD
@@ -145,7 +146,7 @@ class _Picture:
 
     def _edges(self, node: Node) -> Iterator[str]:
         """Its inputs, and a stub wherever the graph goes on outside the picture, or ends."""
-        own, scope = self.ids[node.name], self.result._scope
+        own, scope = self.ids[node.name], self.analysis.scope
         for i, ref in enumerate(dict.fromkeys(filter(None, (*node.inputs, *node.captures)))):
             if ref[0] in self.nodes:
                 start = self.ids.get(ref[0], f"{own}_in{i}")
@@ -155,20 +156,22 @@ class _Picture:
         for name in dict.fromkeys(node.controls):
             if name in self.ids:
                 yield f"  {self.ids[name]} -> {own} [style=dotted];"
-        users = [self.result._graph.nodes[n] for n in self.plan.consumers.get(node.name, ())]
+        users = [self.analysis.graph.nodes[n] for n in self.plan.consumers.get(node.name, ())]
         refs = [(ref, user) for user in users for ref in (*user.inputs, *user.captures) if ref]
         used = [(scope.position(r), u.name in self.ids) for r, u in refs if r[0] == node.name]
-        for port in range(len(self.result._outputs(node.name))):
+        for port in range(len(self.analysis.outputs_of(node.name))):
             name = tensor_name(node, port)
-            if name in self.result.outputs or ((port, False) in used and (port, True) not in used):
-                yield _stub(f"{own}_out{port}", name if name in self.result.outputs else "...")
+            if name in self.analysis.outputs or (
+                (port, False) in used and (port, True) not in used
+            ):
+                yield _stub(f"{own}_out{port}", name if name in self.analysis.outputs else "...")
                 yield self._edge(own, f"{own}_out{port}", node.name, port)
 
     def _edge(self, start: str, end: str, node: str, port: int | None) -> str:
-        facts = self.result._outputs(node)
+        facts = self.analysis.outputs_of(node)
         if port is None or self._is_dead(node) or facts[port].dtype == "dead":
             return f"  {start} -> {end} [style=dashed];"
-        shape = _text(self.result._shape_text(facts[port].shape))
+        shape = _text(self.analysis.shape_text(facts[port].shape))
         return f"  {start} -> {end} [label=< {shape} >];"
 
 

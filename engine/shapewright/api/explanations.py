@@ -6,11 +6,11 @@ import functools
 import itertools
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from shapewright import sizes
+from shapewright.api.analysis import Analysis, CallAnalysis, GraphAnalysis
 from shapewright.api.names import node_label, tensor_name
-from shapewright.api.views import Call, GraphView
 from shapewright.errors import InputError
 from shapewright.explain import blame
 from shapewright.explain.derivation import Derivations, Link, lessons
@@ -18,14 +18,11 @@ from shapewright.explain.formulas import size_of
 from shapewright.explain.losses import Kind, Loss, Losses
 from shapewright.explain.parts import RANK, Part
 from shapewright.explain.places import Place, Site, Spot, Visit
-from shapewright.facts import Open
+from shapewright.facts import DEAD, Open
 from shapewright.graph import CONSTANT, INPUT
 from shapewright.sizes.terms import Extreme, Symbol
 from shapewright.solver import ASSUMED
 from shapewright.solver.outcome import Problem
-
-if TYPE_CHECKING:
-    from shapewright.api.results import Result
 
 MAX_STEPS: Final = 100
 MAX_FORMULA: Final = 72
@@ -116,14 +113,14 @@ class Explanation(NamedTuple):
 
 
 class Explainer:
-    def __init__(self, result: Result) -> None:
-        self._result, self._main = result, Site(result._scope)
-        self._derivations, self._losses = Derivations(), Losses(result._symbols.is_input_size)
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis, self._main = analysis, Site(analysis.scope)
+        self._derivations, self._losses = Derivations(), Losses(analysis.symbols.is_input_size)
 
     def explain(self, tensor: str, axis: int | None) -> tuple[Explanation, ...]:
-        if self._result._tensor(tensor).dead:
+        if self.analysis.require(tensor)[1] is DEAD:
             return ()
-        node, port = self._result._tensor_names.require(tensor)
+        node, port = self.analysis.names.require(tensor)
         place = Place(Visit(self._main, node), port)
         shape = place.fact.shape
         if isinstance(shape, Open):
@@ -205,7 +202,7 @@ class Explainer:
         """The last two, which include the one that settled the size."""
         view, found = self._view(spot.visit.site), []
         for condition, visit in lessons(spot)[-2:]:
-            text = sizes.to_text(condition, view._name_of)
+            text = sizes.to_text(condition, view.name_of)
             if visit.name == ASSUMED:
                 found.append(f"{text} is assumed")
             else:
@@ -220,7 +217,7 @@ class Explainer:
 
         view = self._view(link.spot.visit.site)
         operands = {str(tracer.name): spot for tracer, spot in sources.items()}
-        outline = sizes.to_text(size, lambda s: str(s.name) if s in sources else view._name_of(s))
+        outline = sizes.to_text(size, lambda s: str(s.name) if s in sources else view.name_of(s))
 
         def operand(match: re.Match[str]) -> str:
             spot = operands[match[0]]
@@ -239,10 +236,10 @@ class Explainer:
     def _costs(self) -> dict[Loss, list[str]]:
         costs: dict[Loss, list[str]] = {}
         by_shape: dict[Any, list[Loss]] = {}
-        for node in self._result._nodes():
+        for node in self.analysis.nodes():
             for place in Visit(self._main, node.name).outputs():
                 name, shape = tensor_name(node, place.port), place.fact.shape
-                if name and not self._result[name].dead:
+                if name and place.fact is not DEAD:
                     if isinstance(shape, Open) or shape not in by_shape:
                         by_shape[shape] = self._losses.of_shape(place)
                     for loss in by_shape[shape]:
@@ -252,22 +249,22 @@ class Explainer:
     def _cause(self, loss: Loss) -> Cause:
         message, advice = _REASONS[loss.kind]
         tensors = tuple(self._costs.get(loss, ()))
-        outermost = self._result._graph.nodes[loss.visit.path[0]]
+        outermost = self.analysis.graph.nodes[loss.visit.path[0]]
         advice = advice.format(tensor=tensors[0] if tensors else tensor_name(outermost, 0))
         return Cause(loss.kind, message, advice, tensors, *_located(loss.visit))
 
-    def _view(self, site: Site) -> GraphView:
-        view: GraphView = self._result
+    def _view(self, site: Site) -> GraphAnalysis:
+        view: GraphAnalysis = self.analysis
         for inner in reversed(list(site.outwards())):
             if inner.caller:
-                view = Call(inner.scope, view, inner.caller.name)
+                view = CallAnalysis(inner.scope, view, inner.caller.name)
         return view
 
     def _size(self, spot: Spot) -> str:
-        return self._view(spot.visit.site)._axis_text(size_of(spot.value))
+        return self._view(spot.visit.site).axis_text(size_of(spot.value))
 
     def _shown(self, place: Place) -> str:
-        shape = self._view(place.visit.site)._shape_text(place.fact.shape)
+        shape = self._view(place.visit.site).shape_text(place.fact.shape)
         return f"{place.fact.dtype}{shape}" if isinstance(place.fact.dtype, str) else shape
 
     @staticmethod

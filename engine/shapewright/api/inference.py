@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from shapewright.api.analysis import Analysis
 from shapewright.api.names import TensorNames
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
@@ -47,7 +48,7 @@ def infer(
     options = Options(strict, VALUE_LIMIT)
     task = prepare(model, inputs, assume, rules, signature, tags, trust_annotations, options)
     file = Path(model) if isinstance(model, str | PathLike) else None
-    return Result(task.solve(), strict, file=file)
+    return Result(Analysis(task.solve(), strict, file=file))
 
 
 class Options(NamedTuple):

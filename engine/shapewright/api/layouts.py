@@ -7,10 +7,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from shapewright.api.tensors import Tensor
 from shapewright.errors import InputError, ShapeError, suggestion
-from shapewright.facts import UNKNOWN, elements
+from shapewright.facts import UNKNOWN, Fact, Open, elements
 from shapewright.facts.dtypes import BITS
+from shapewright.facts.text import NameOf, show
 from shapewright.language.compile import LINKER
 from shapewright.language.examples import NoGraph
 from shapewright.language.source import Source, refuse
@@ -80,17 +80,17 @@ def _has_unknowns(shape: tuple[Any, ...], made_up: Callable[[Symbol], bool]) -> 
     )
 
 
-def store(tensor: Tensor, layout: Layout) -> Stored:
-    dtype, shape = tensor.dtype, tensor._fact.shape
-    if dtype is None or tensor.shape is None or UNKNOWN in shape:
+def store(name: str, fact: Fact, layout: Layout, name_of: NameOf) -> Stored:
+    dtype, shape = None if fact.dtype is UNKNOWN else fact.dtype, fact.shape
+    if dtype is None or isinstance(shape, Open) or UNKNOWN in shape:
         return Stored(dtype, None, None)
     try:
         stored = layout(tuple(map(_size, shape)), dtype)
     except InputError:
         raise
     except ValueError as error:
-        message = f"the layout cannot store {tensor.name!r}, {tensor}: {error}"
-        raise ShapeError(message, tensor.name) from None
+        message = f"the layout cannot store {name!r}, {show(fact, name_of)}: {error}"
+        raise ShapeError(message, name) from None
     if stored is None:
         return Stored(dtype, None, None)
     bits = elements.product([*map(_size, stored), BITS.get(dtype, UNKNOWN)])

@@ -8,6 +8,7 @@ from os import PathLike
 from typing import Any, Literal
 
 from shapewright.api import attributes
+from shapewright.api.analysis import Analysis
 from shapewright.api.handles import codec, holding
 from shapewright.api.inference import Options, Task, prepare
 from shapewright.api.names import TensorNames, tensor_name
@@ -76,14 +77,14 @@ class Refiner(Result):
         version = next((n.version for n in nodes if n.version and "." not in n.op), None)
         refiner = cls.__new__(cls)._start(task, task.solve(), version)
         # Every edit needs these indexes, so they are built with the model, not by the first edit.
-        _ = refiner._scope.plan.consumers, refiner._tensor_names.find("")
+        _ = refiner._analysis.scope.plan.consumers, refiner._analysis.names.find("")
         return refiner
 
     def _start(
         self, task: Task, scope: MainScope, version: int | None, names: TensorNames | None = None
     ) -> Refiner:
-        super().__init__(scope, task.options.strict, names)
-        self._task, self._main, self._version, self.changed = task, scope, version, ()
+        super().__init__(Analysis(scope, task.options.strict, names))
+        self._task, self._version, self.changed = task, version, ()
         return self
 
     def add_node(
@@ -101,7 +102,11 @@ class Refiner(Result):
         Its tensors are `name:0`, `name:1` and so on, unless `outputs` names them, as in ONNX.
         """
         self._check_new(name, outputs or ())
-        if self._strict and op not in self._task.rules and op not in self._model.functions:
+        if (
+            self._analysis.strict
+            and op not in self._task.rules
+            and op not in self._analysis.model.functions
+        ):
             raise ShapeError(f"{op} {name!r}: the op has no rule", name)
         named = None if outputs is None else tuple(outputs)
         node = Node(name, op, version=self._version, outputs=named, device=device)
@@ -126,10 +131,12 @@ class Refiner(Result):
         The mode says what becomes of the shapes that its outputs had. They are forgotten
         ("replace"), still hold ("merge"), or stay possible beside the new ones ("relax").
         """
-        if name not in self._graph.nodes:
-            raise InputError(f"there is no node {name!r}{suggestion(name, self._graph.nodes)}")
-        node, claims = self._graph.nodes[name], dict(self._task.claims.get(name, {}))
-        before = dict(enumerate(map(_settled, self._outputs(name))))
+        if name not in self._analysis.graph.nodes:
+            raise InputError(
+                f"there is no node {name!r}{suggestion(name, self._analysis.graph.nodes)}"
+            )
+        node, claims = self._analysis.graph.nodes[name], dict(self._task.claims.get(name, {}))
+        before = dict(enumerate(map(_settled, self._analysis.outputs_of(name))))
         if mode == "replace":
             claims = {port: Claim(claim.holds) for port, claim in claims.items()}
         elif mode == "merge":
@@ -163,23 +170,23 @@ class Refiner(Result):
         return self._task.names.shape(shape)
 
     def _hold(self, tensor: str, facts: Sequence[Fact]) -> Refiner:
-        key = self._tensor_names.require(tensor)
+        key = self._analysis.names.require(tensor)
         return self._claim(tensor, Fact(contents=holding(key, facts) if facts else UNKNOWN))
 
     def _claim(self, tensor: str, fact: Fact) -> Refiner:
-        name, port = self._tensor_names.require(tensor)
-        if self._scope.results[name].complete:
-            self._tensor(tensor)
+        name, port = self._analysis.names.require(tensor)
+        if self._analysis.scope.results[name].complete:
+            self._analysis.require(tensor)
         claims = _with_claim(self._task.claims.get(name, {}), port, fact)
-        return self._edit(self._graph.nodes[name], claims)
+        return self._edit(self._analysis.graph.nodes[name], claims)
 
     def _check_new(self, name: str, outputs: Sequence[str]) -> None:
         for new in (name, *filter(None, outputs)):
-            if new in self._graph.nodes or self._tensor_names.find(new):
+            if new in self._analysis.graph.nodes or self._analysis.names.find(new):
                 raise InputError(f"the graph already has a node or tensor named {new!r}")
 
     def _is_input(self, node: Node) -> bool:
-        return self._scope.context.role(node.op) == "input"
+        return self._analysis.scope.context.role(node.op) == "input"
 
     def _wired(self, node: Node, inputs: Sequence[str | None]) -> Node:
         if isinstance(inputs, str):
@@ -188,10 +195,10 @@ class Refiner(Result):
         controls = []
         for name in inputs:
             if name and name.startswith("^"):
-                known = name[1:] in self._graph.nodes
-                controls.append(name[1:] if known else self._tensor_names.require(name[1:])[0])
+                known = name[1:] in self._analysis.graph.nodes
+                controls.append(name[1:] if known else self._analysis.names.require(name[1:])[0])
             else:
-                refs.append(self._tensor_names.require(name) if name else None)
+                refs.append(self._analysis.names.require(name) if name else None)
         return node._replace(inputs=tuple(refs), controls=tuple(controls))
 
     def _with_attrs(
@@ -206,17 +213,17 @@ class Refiner(Result):
         return node._replace(attrs=Record({**node.attrs, **given})), claims
 
     def _edit(self, node: Node, claims: Mapping[int, Claim]) -> Refiner:
-        nodes, all_claims = Layered(self._graph.nodes), Layered(self._task.claims)
+        nodes, all_claims = Layered(self._analysis.graph.nodes), Layered(self._task.claims)
         nodes[node.name] = node
         if claims or node.name in all_claims:
             all_claims[node.name] = claims
         model = dataclasses.replace(
-            self._model, graph=dataclasses.replace(self._graph, nodes=nodes)
+            self._analysis.model, graph=dataclasses.replace(self._analysis.graph, nodes=nodes)
         )
         task = self._task._replace(model=model, claims=all_claims)
-        revised = revise(self._main, model, all_claims, node.name)
-        scope, reached = revised or (task.solve(self._main.context), list(nodes))
-        names = self._tensor_names.edited(model, node)
+        revised = revise(self._analysis.scope, model, all_claims, node.name)
+        scope, reached = revised or (task.solve(self._analysis.scope.context), list(nodes))
+        names = self._analysis.names.edited(model, node)
         edited = type(self).__new__(type(self))._start(task, scope, self._version, names)
         if not revised:
             known = {error.node for error in self.errors}
@@ -228,9 +235,9 @@ class Refiner(Result):
 
     def _differences(self, old: Refiner, nodes: Iterable[str]) -> Iterable[str]:
         for name in nodes:
-            before = old._outputs(name) if name in old._graph.nodes else ()
-            for port, fact in enumerate(self._outputs(name)):
-                tensor = tensor_name(self._graph.nodes[name], port)
+            before = old._analysis.outputs_of(name) if name in old._analysis.graph.nodes else ()
+            for port, fact in enumerate(self._analysis.outputs_of(name)):
+                tensor = tensor_name(self._analysis.graph.nodes[name], port)
                 if tensor and (port >= len(before) or before[port] != fact):
                     yield tensor
 

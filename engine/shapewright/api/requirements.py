@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from shapewright import sizes
-from shapewright.errors import InputError, suggestion
+from shapewright.api.analysis import Analysis
+from shapewright.errors import InputError
 from shapewright.explain.blame import imposing_node
 from shapewright.explain.places import Site
-from shapewright.facts import lattice
 from shapewright.graph import INPUT
-from shapewright.sizes import MAX_AXIS, Condition, Symbol
+from shapewright.sizes import MAX_AXIS, Condition
 from shapewright.solver import ASSUMED
-
-if TYPE_CHECKING:
-    from shapewright.api.results import Result
 
 
 class Requirement(NamedTuple):
@@ -34,26 +31,28 @@ class Nearest(NamedTuple):
     above: dict[str, int] | None
 
 
-def requirements(result: Result) -> tuple[Requirement, ...]:
-    pairs = zip(result.requires, result._requirements, strict=True)
-    return tuple(Requirement(text, *_imposer(result, *tag)) for text, (_, tag) in pairs)
+def requirements(analysis: Analysis) -> tuple[Requirement, ...]:
+    return tuple(
+        Requirement(sizes.to_text(condition, analysis.name_of), *_imposer(analysis, *source))
+        for condition, source in analysis.requirements
+    )
 
 
-def _imposer(result: Result, condition: Condition, step: str) -> tuple[str, str, tuple[str, ...]]:
+def _imposer(
+    analysis: Analysis, condition: Condition, step: str
+) -> tuple[str, str, tuple[str, ...]]:
     if step == ASSUMED:
         return "", "", ()
-    visit = imposing_node(Site(result._scope), step, condition)
+    visit = imposing_node(Site(analysis.scope), step, condition)
     op = "input" if visit.node.op == INPUT else visit.node.op
     return visit.path[0], op, visit.path if visit.site.caller else ()
 
 
-def nearest(result: Result, start: Mapping[str, int]) -> Nearest:
-    conditions = [condition for condition, _ in result._requirements]
-    symbols = _input_sizes(result, conditions)
+def nearest(analysis: Analysis, start: Mapping[str, int]) -> Nearest:
+    conditions = [condition for condition, _ in analysis.requirements]
+    symbols = analysis.input_sizes
     for name, value in start.items():
-        if name not in symbols:
-            hint = suggestion(name, symbols) or f"; it has {', '.join(symbols) or 'none'}"
-            raise InputError(f"{result._model.source} has no input size named {name!r}{hint}")
+        analysis.input_size(name)
         if type(value) is not int or not 0 <= value <= MAX_AXIS:
             raise InputError(f"{name} must be a size from 0 to 2^31 - 1, not {value!r}")
     linked = _linked({symbols[name].name for name in start}, conditions)
@@ -72,13 +71,6 @@ def nearest(result: Result, start: Mapping[str, int]) -> Nearest:
         for values in sizes.nearest(bearing, origin)
     )
     return Nearest(below, above)
-
-
-def _input_sizes(result: Result, conditions: list[Condition]) -> dict[str, Symbol]:
-    shapes = tuple({fact.shape for fact in result._facts.values()})
-    found = lattice.symbols_in(shapes) | lattice.symbols_in(tuple(conditions))
-    given = sorted(filter(result._symbols.is_input_size, found), key=lambda s: (repr(s), -s.lo))
-    return dict(sorted({result._name_of(symbol): symbol for symbol in given}.items()))
 
 
 def _linked(names: set[Any], conditions: list[Condition]) -> set[Any]:

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
+from shapewright.api.analysis import GraphAnalysis
 from shapewright.facts import DEAD, UNKNOWN, Fact, Open
 from shapewright.facts.elements import Quotient
-from shapewright.facts.text import NameOf, show
+from shapewright.facts.text import show
 from shapewright.sizes import Size
 
 
 class Tensor:
     """What is true of one tensor in every successful run."""
 
-    __slots__ = ("_fact", "_name_of", "name")
+    __slots__ = ("_analysis", "_fact", "name")
 
-    def __init__(self, name: str, fact: Fact, name_of: NameOf) -> None:
-        self.name, self._fact, self._name_of = name, fact, name_of
+    def __init__(self, name: str, fact: Fact, analysis: GraphAnalysis) -> None:
+        self.name, self._fact, self._analysis = name, fact, analysis
 
     @property
     def dtype(self) -> str | None:
@@ -49,7 +50,7 @@ class Tensor:
         return hash((self.name, self._fact))
 
     def __str__(self) -> str:
-        return show(self._fact, self._name_of)
+        return show(self._fact, self._analysis.name_of)
 
     def __repr__(self) -> str:
         return f"<Tensor {self.name!r}: {self}>"

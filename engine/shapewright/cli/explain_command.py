@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from shapewright.api.results import Result
+from shapewright.api.views import analysis_of
 from shapewright.cli.options import finish, json_option, on_a_model, print_json
 from shapewright.cli.screen import show, working
 from shapewright.errors import InputError
@@ -48,11 +49,12 @@ def command(
 def _explain(result: Result, name: str, axis: int | None, as_json: bool) -> None:
     with working("tracing sizes"):
         axes = result.explain(name, axis)
-    tensor = result[name]
+    analysis = analysis_of(result)
+    name, fact = analysis.require(name)
     if as_json:
-        answer = {"tensor": tensor.name, **inference.tensor_json(tensor._fact, result)}
+        answer = {"tensor": name, **inference.tensor_json(fact, analysis)}
         print_json(result, {**answer, "axes": [explanations.explanation_json(a) for a in axes]})
         return
-    ((_, dtype, shape),) = inference.tensor_rows(result, [name])
-    title = f"{tensor.name!r} is {'' if dtype == '?' else dtype}{shape}"
+    ((_, dtype, shape),) = inference.tensor_rows(analysis, [name])
+    title = f"{name!r} is {'' if dtype == '?' else dtype}{shape}"
     show([title, *[line for each in axes for line in explanations.explanation_lines(each)]])

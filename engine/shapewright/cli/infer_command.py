@@ -8,8 +8,10 @@ from collections.abc import Iterable, Sequence
 
 import click
 
+from shapewright.api.diagnostics import Diagnostic
 from shapewright.api.layouts import Stored
-from shapewright.api.results import Diagnostic, Result
+from shapewright.api.results import Result
+from shapewright.api.views import analysis_of
 from shapewright.cli.options import finish, json_option, on_a_model
 from shapewright.cli.screen import show
 from shapewright.errors import InputError, ShapeError, suggestion
@@ -47,7 +49,8 @@ def command(
       shapewright infer frozen.pb --input 'image=[batch, h, w, 3]' 'block4/*'
       shapewright infer decoder.onnx --assume 'past >= 0' --json
     """
-    calls = inference.nested_calls(result) if nested else []
+    analysis = analysis_of(result)
+    calls = inference.nested_calls(analysis) if nested else []
     stored, errors = _stored(result, layout) if layout else ({}, [])
     if as_json:
         answer = inference.as_json(result)
@@ -55,7 +58,7 @@ def command(
         if nested:
             answer["nested"] = [inference.call_json(call) for call in calls]
         if layout:
-            described = [inference.stored_json(item, result) for item in stored.values()]
+            described = [inference.stored_json(item, analysis) for item in stored.values()]
             answer["stored"] = dict(zip(stored, described, strict=True))
         click.echo(json.dumps(answer))
     else:
@@ -63,17 +66,17 @@ def command(
         if everything or patterns:
             listed = {"tensors": result if everything else _matching(result, patterns)}
         sections = [
-            (title, inference.tensor_rows(result, names)) for title, names in listed.items()
+            (title, inference.tensor_rows(analysis, names)) for title, names in listed.items()
         ]
         for call in calls:
-            title = f"inside {' > '.join(call.path)} ({call.function})"
-            sections.append((title, inference.tensor_rows(call, call)))
-        sections.append((f"stored ({layout})", inference.stored_rows(stored, result)))
+            title = f"inside {' > '.join(call.path)} ({call.scope.function})"
+            sections.append((title, inference.tensor_rows(call, call.facts)))
+        sections.append((f"stored ({layout})", inference.stored_rows(stored, analysis)))
         lines = list(inference.table(sections))
         if result.requires:
             kept, remarks = inference.abridged(result.requires, everything)
             lines += ["requires", *[f"  {line}" for line in (*kept, *remarks)]]
-        show([*lines, inference.summary(result)])
+        show([*lines, inference.summary(analysis)])
     finish(result, errors)
 
 
@@ -81,7 +84,8 @@ def _stored(result: Result, layout: str) -> tuple[dict[str, Stored], list[Diagno
     try:
         return result.stored(layout), []
     except ShapeError as error:
-        node = result._graph.nodes[result._tensor_names.require(str(error.node))[0]]
+        analysis = analysis_of(result)
+        node = analysis.graph.nodes[analysis.names.require(str(error.node))[0]]
         return {}, [Diagnostic(node.name, node.op, str(error))]
 
 

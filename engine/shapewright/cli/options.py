@@ -9,8 +9,9 @@ from typing import Any
 
 import click
 
+from shapewright.api.diagnostics import Diagnostic
 from shapewright.api.inference import infer
-from shapewright.api.results import MAX_TRACED_ERRORS, Diagnostic, Result
+from shapewright.api.results import MAX_TRACED_ERRORS, Result
 from shapewright.cli.screen import complain, working
 from shapewright.errors import InputError
 from shapewright.gc_pause import gc_paused

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from shapewright.sizes import Symbol
 
-Part: TypeAlias = Literal["axis", "rank", "element", "inner"]
+Part: TypeAlias = Literal["axis", "rank", "element", "fed", "inner"]
 
 
 class Placeholder(NamedTuple):
@@ -39,7 +39,12 @@ class Origin(NamedTuple):
 
 def is_data(symbol: Symbol) -> bool:
     """Whether the symbol may stand for an element of a tensor, rather than for a size."""
-    return type(symbol.name) is Origin and symbol.name.part in ("element", "inner")
+    return type(symbol.name) is Origin and symbol.name.part in ("element", "fed", "inner")
+
+
+def is_fed(symbol: Symbol) -> bool:
+    """Whether the symbol stands for the one element of an input, such as a flag."""
+    return type(symbol.name) is Origin and symbol.name.part == "fed"
 
 
 def is_named(symbol: Symbol) -> bool:

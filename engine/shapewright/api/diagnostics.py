@@ -1,0 +1,89 @@
+"""The errors and warnings of a solved graph."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from shapewright.api.analysis import Analysis
+from shapewright.api.names import node_label
+from shapewright.facts import DEAD, UNKNOWN, lattice
+from shapewright.facts.origins import is_named
+from shapewright.facts.text import show
+from shapewright.sizes import Condition
+from shapewright.solver.outcome import Problem
+
+
+class Diagnostic(NamedTuple):
+    """An error or a warning. Inside a function, `node` is the outermost call and `path` goes on."""
+
+    node: str
+    op: str
+    message: str
+    rule: str = ""
+    """The file and line of the rule that raised it."""
+    path: tuple[str, ...] = ()
+    trace: tuple[str, ...] = ()
+    """Lines that tell where the sizes in an error came from."""
+
+    def __str__(self) -> str:
+        return f"{node_label(self.op, self.path or (self.node,))}: {self.message}"
+
+
+def errors(analysis: Analysis) -> list[Diagnostic]:
+    """Those of `analysis.errors` come first, in their order."""
+    found = [_diagnostic(analysis, problem) for problem in analysis.errors]
+    return found + _missing_rules(analysis) if analysis.strict else found
+
+
+def warnings(analysis: Analysis) -> list[Diagnostic]:
+    leads = {
+        "branch": "fails if it runs: ",
+        "not applied": "its outputs are unknown: ",
+        "caveat": "what it holds is unknown: ",
+    }
+    others = [_diagnostic(analysis, p, leads[p.kind]) for p in analysis.problems if p.kind in leads]
+    return [*(() if analysis.strict else _missing_rules(analysis)), *others, *_stale(analysis)]
+
+
+def _diagnostic(analysis: Analysis, problem: Problem, lead: str = "") -> Diagnostic:
+    failure, path = problem.failure, problem.path
+    message = lead + failure.text(analysis.name_of)
+    return Diagnostic(path[0], problem.op, message, failure.where, path if path[1:] else ())
+
+
+def _stale(analysis: Analysis) -> list[Diagnostic]:
+    """One warning for all the file's annotations that the inferred facts contradict."""
+    stale = []
+    for ref, claim in analysis.graph.annotations.items():
+        found = analysis.scope.tensor(ref) if ref[0] in analysis.graph.nodes else DEAD
+        needed: list[Condition] = []
+        try:
+            claim = lattice.substitute(claim, analysis.scope.knowledge.resolve)
+            lattice.merge(claim._replace(contents=UNKNOWN), found, needed.append)
+            agrees = not any(all(map(is_named, c.symbols)) for c in needed)
+        except lattice.Contradiction:
+            agrees = False
+        if not agrees:
+            stale.append((ref[0], claim, found))
+    if not stale:
+        return []
+    name, claim, found = min(stale, key=lambda item: (analysis.scope.plan.depths[item[0]], item[0]))
+    more = f" (and {len(stale) - 1} more)" if stale[1:] else ""
+    message = (
+        f"ignored the file's annotation {show(claim)} of {show(found, analysis.name_of)}{more}"
+    )
+    return [Diagnostic(name, analysis.graph.nodes[name].op, message)]
+
+
+def _missing_rules(analysis: Analysis) -> list[Diagnostic]:
+    """One for each op."""
+    missing = [problem for problem in analysis.problems if problem.kind == "no rule"]
+    counts = Counter(problem.op for problem in missing)
+    firsts = {problem.op: problem for problem in reversed(missing)}
+    found = []
+    for op, count in counts.items():
+        nodes = "this node" if count == 1 else f"this node and {count - 1} more"
+        message = f"the op has no rule, so nothing is inferred for {nodes}"
+        found.append(_diagnostic(analysis, firsts[op])._replace(message=message))
+    return found
