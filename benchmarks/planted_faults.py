@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 from shapewright import sizes
 from shapewright.facts import UNKNOWN, Fact, Open, Record
 from shapewright.language import syntax as s
-from shapewright.language.ruleset import Entry
-from shapewright.language.units import Unit
+from shapewright.language.library.ruleset import Entry
+from shapewright.language.syntax.unit import Unit
 from shapewright.verify import Oracle
 from shapewright.verify.campaign import EXAMPLES, Campaign
 from shapewright.verify.cases import Case, Ran, Verdict
@@ -57,7 +57,7 @@ class Fault(NamedTuple):
     text: str
 
     def __str__(self) -> str:
-        line, column = self.old.at
+        line, column = self.old.at[:2]
         source = self.unit.source.text.split("\n")[line - 1].strip()
         return f"{self.unit.source.name}:{line}:{column}: {self.text} in `{source}`"
 
@@ -70,7 +70,7 @@ def possible_faults(entry: Entry) -> Iterator[Fault]:
         unit, code = pending.pop()
         for node in _nodes(code):
             yield from (Fault(kind, unit, node, new, text) for kind, new, text in _changes(node))
-            found = isinstance(node, s.Call) and unit.find(node.name)
+            found = isinstance(node, s.FunctionCall) and unit.find(node.name)
             if found and id(found[1]) not in seen:
                 seen.add(id(found[1]))
                 pending.append((found[0], (found[1].body,)))
@@ -89,7 +89,7 @@ def _changes(node: Any) -> Iterator[tuple[str, Any, str]]:
         case s.Binary(operator) if operator in OPERATORS:
             other = OPERATORS[operator]
             yield "operator", node._replace(operator=other), f"{operator} becomes {other}"
-        case s.Call(name) if name in CALLS:
+        case s.FunctionCall(name) if name in CALLS:
             yield "operator", node._replace(name=CALLS[name]), f"{name} becomes {CALLS[name]}"
         case s.Literal(int(value)):
             for other in (value + 1, value - 1):

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
 
-from shapewright.language.ruleset import load_rules
-from shapewright.language.units import LIBRARY, shipped
+from shapewright.language.library.files import LIBRARY, shipped
+from shapewright.language.library.ruleset import load_rules
 
 ROOT = Path(__file__).parents[1]
 TITLES = {"tf": "TensorFlow", "onnx": "ONNX"}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from shapewright.language import load_rules
-from shapewright.language.units import LIBRARY
+from shapewright.language.library.files import LIBRARY
 
 GOOD = """dialect tf
 

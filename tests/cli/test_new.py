@@ -6,8 +6,8 @@ from onnx import TensorProto, helper
 import shapewright.verify
 from shapewright.errors import InputError
 from shapewright.graph import registry
-from shapewright.language.build import parse_module
-from shapewright.language.source import Source
+from shapewright.language.syntax.builder import parse_module
+from shapewright.language.syntax.source import Source
 from shapewright.report.skeleton import skeleton
 from shapewright.report.usage import Usage
 from shapewright.verify.definitions import Definition, Parameter

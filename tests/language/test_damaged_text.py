@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from shapewright.api.shapes import SizeNames
 from shapewright.errors import InputError, RuleError
 from shapewright.language import load_rules
-from shapewright.language.formatting import formatted
-from shapewright.language.review import review
-from shapewright.language.source import Source
-from shapewright.language.trying import try_rule
+from shapewright.language.authoring.review import review
+from shapewright.language.authoring.typed_inputs import try_rule
+from shapewright.language.format import formatted
+from shapewright.language.syntax.source import Source
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 RULES = b"""dialect tf
@@ -94,7 +94,7 @@ def test_damaged_rules(tmp_path, monkeypatch):
         ("op A(x; a: [int; 1.5]) -> ()", "2:12: the length of a list must be a whole number"),
         (
             f'op A() -> () {{ require false else "{{{"1" * 90}}}" }}',
-            "2:16: this number is too long",
+            "2:37: this number is too long",
         ),
         (f'import "{"x" * 5000}"', "2:1: there is no file"),
     ],

@@ -6,11 +6,12 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from shapewright.errors import RuleError
-from shapewright.language import formatting
-from shapewright.language.build import parse_module
-from shapewright.language.formatting import formatted
-from shapewright.language.source import Source
-from shapewright.language.units import LIBRARY
+from shapewright.language import format as formatting
+from shapewright.language.format import formatted
+from shapewright.language.library.files import LIBRARY
+from shapewright.language.syntax import Span
+from shapewright.language.syntax.builder import parse_module
+from shapewright.language.syntax.source import Source
 
 UNTIDY = Path(__file__).with_name("untidy.shp").read_text("utf-8")
 
@@ -27,6 +28,8 @@ def meaning(text):
             return {k: placeless(v) for k, v in node.serialize().items() if k not in ("at", "end")}
         if isinstance(node, str) or not hasattr(node, "__iter__"):
             return node
+        if isinstance(node, Span):
+            return None
         return type(node), [
             placeless(part) for part in (node[:-1] if hasattr(node, "at") else node)
         ]

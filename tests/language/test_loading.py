@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from shapewright import InputError, Refiner, RuleError, load_rules
-from shapewright.language import cache
-from shapewright.language.build import parse_module
-from shapewright.language.source import Source
-from shapewright.language.units import LIBRARY
+from shapewright.language.library.files import LIBRARY
+from shapewright.language.syntax import cache
+from shapewright.language.syntax.builder import parse_module
+from shapewright.language.syntax.source import Source
 
 GOOD = 'dialect tf\n# Café\nop Twice(x: T[n])\n\t-> (y: T[2 * n]) {\n\trequire n > 1 else "é"\n}\n'
 

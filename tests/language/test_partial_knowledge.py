@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from shapewright import sizes
 from shapewright.facts import UNKNOWN, Open, lattice
 from shapewright.facts.origins import is_named
-from shapewright.language.compile import LINKER
-from shapewright.language.examples import NoGraph
-from shapewright.language.source import Source
-from shapewright.language.trial import Failure, Trial
-from shapewright.language.units import link
+from shapewright.language.codegen.rules import LINKER
+from shapewright.language.library.files import link
+from shapewright.language.runtime.trial import Failure, NoGraph, Trial
+from shapewright.language.syntax.source import Source
 
 EXPRESSIONS = [
     "s[i]",

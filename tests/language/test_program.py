@@ -5,11 +5,10 @@ import re
 import pytest
 
 from shapewright import sizes
-from shapewright.language.compile import LINKER
-from shapewright.language.examples import NoGraph
-from shapewright.language.source import Source
-from shapewright.language.trial import VALUE_LIMIT, Failure, Overrun, Trial
-from shapewright.language.units import link
+from shapewright.language.codegen.rules import LINKER
+from shapewright.language.library.files import link
+from shapewright.language.runtime.trial import VALUE_LIMIT, Failure, NoGraph, Overrun, Trial
+from shapewright.language.syntax.source import Source
 
 
 def compiled(text):

@@ -10,7 +10,8 @@ import pytest
 import shapewright
 import synthetic
 from shapewright import sizes
-from shapewright.language import ruleset, units
+from shapewright.language.library import files as units
+from shapewright.language.library import ruleset
 from shapewright.report.inference import as_json
 
 BUILDERS = (

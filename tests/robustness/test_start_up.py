@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from shapewright.language import cache
-from shapewright.language.build import parse_module
-from shapewright.language.source import Source
-from shapewright.language.units import LIBRARY, ShippedUnit, shipped
+from shapewright.language.library.files import LIBRARY, ShippedUnit, shipped
+from shapewright.language.syntax import cache
+from shapewright.language.syntax.builder import parse_module
+from shapewright.language.syntax.source import Source
 
 FILES = sorted(path.relative_to(LIBRARY).as_posix() for path in LIBRARY.rglob("*.shp"))
 MODEL = Path(__file__).parents[2] / "examples" / "classifier.pb"

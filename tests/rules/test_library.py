@@ -4,10 +4,10 @@ import pytest
 
 from shapewright.graph import registry
 from shapewright.language import load_rules
+from shapewright.language.authoring.examples import failed_examples
 from shapewright.language.check import check
-from shapewright.language.examples import failed_examples
-from shapewright.language.ruleset import Entry
-from shapewright.language.units import LIBRARY, shipped
+from shapewright.language.library.files import LIBRARY, shipped
+from shapewright.language.library.ruleset import Entry
 
 FILES = sorted(path.relative_to(LIBRARY).as_posix() for path in LIBRARY.rglob("*.shp"))
 

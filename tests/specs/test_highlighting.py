@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from shapewright.facts.dtypes import DTYPES
-from shapewright.language.parse import keywords
-from shapewright.language.scope import CONSTANTS
+from shapewright.language.syntax.names import CONSTANTS
+from shapewright.language.syntax.parser import keywords
 
 FOLDER = Path(__file__).parents[2] / "grammar"
 GRAMMAR = json.loads((FOLDER / "shp.tmLanguage.json").read_text("utf-8"))

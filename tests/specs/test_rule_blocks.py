@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from shapewright.language import load_rules
-from shapewright.language.examples import failed_examples
-from shapewright.language.ruleset import Entry
-from shapewright.language.source import Source
-from shapewright.language.units import link
+from shapewright.language.authoring.examples import failed_examples
+from shapewright.language.library.files import link
+from shapewright.language.library.ruleset import Entry
+from shapewright.language.syntax.source import Source
 
 BLOCKS = [
     pytest.param(block, id=f"{page.stem}-{i}")

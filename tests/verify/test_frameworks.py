@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from shapewright.cli.main import main
 from shapewright.facts import Fact, Record
-from shapewright.language.ruleset import load_rules
+from shapewright.language.library.ruleset import load_rules
 from shapewright.verify import Oracle, verify_rule
 from shapewright.verify.cases import Case, Ran
 

@@ -13,7 +13,7 @@ from shapewright.facts.dtypes import DTYPES
 from shapewright.facts.lists import MAX_LIST, informative
 from shapewright.graph import FunctionRef, registry
 from shapewright.language import syntax as s
-from shapewright.language.ruleset import Entry
+from shapewright.language.library.ruleset import Entry
 from shapewright.sizes import Expr
 
 

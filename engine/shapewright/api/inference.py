@@ -18,7 +18,7 @@ from shapewright.formats import read_model
 from shapewright.gc_pause import gc_paused
 from shapewright.graph import INPUT, Model, Node
 from shapewright.language import RuleSet, load_rules
-from shapewright.language.trial import VALUE_LIMIT
+from shapewright.language.runtime.trial import VALUE_LIMIT
 from shapewright.sizes import Condition, Expr
 from shapewright.solver import Claim, Claims, Context, MainScope, solve
 

@@ -11,11 +11,11 @@ from shapewright.errors import InputError, ShapeError, suggestion
 from shapewright.facts import UNKNOWN, Fact, Open, elements
 from shapewright.facts.dtypes import BITS
 from shapewright.facts.text import NameOf, show
-from shapewright.language.compile import LINKER
-from shapewright.language.examples import NoGraph
-from shapewright.language.source import Source, refuse
-from shapewright.language.trial import MISUSES, VALUE_LIMIT, Failure, Trial
-from shapewright.language.units import LIBRARY, Unit, link
+from shapewright.language.codegen.rules import LINKER
+from shapewright.language.library.files import LIBRARY, link
+from shapewright.language.runtime.trial import MISUSES, VALUE_LIMIT, Failure, NoGraph, Trial
+from shapewright.language.syntax.source import Source, refuse
+from shapewright.language.syntax.unit import Unit
 from shapewright.sizes import Expr, Size, Symbol
 
 Layout: TypeAlias = Callable[[tuple[Size, ...], str], Sequence[Size] | None]

@@ -20,7 +20,7 @@ from shapewright.facts.origins import is_named
 from shapewright.gc_pause import gc_paused
 from shapewright.graph import INPUT, Graph, Model, Node, Ref
 from shapewright.language import RuleSet
-from shapewright.language.trial import VALUE_LIMIT
+from shapewright.language.runtime.trial import VALUE_LIMIT
 from shapewright.solver import Claim, MainScope
 from shapewright.solver.layered import Layered
 from shapewright.solver.revision import revise

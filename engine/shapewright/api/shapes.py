@@ -10,7 +10,7 @@ from typing import Final, TypeAlias
 from shapewright import sizes
 from shapewright.errors import InputError
 from shapewright.facts import ANY_LIST, UNKNOWN, Axis, Shape
-from shapewright.language.operators import MAX_RANK
+from shapewright.language.runtime.operators import MAX_RANK
 from shapewright.sizes import MAX_AXIS, Condition, Expr, Size
 
 ShapeLike: TypeAlias = str | Sequence[int | str | Expr | None] | None

@@ -10,7 +10,7 @@ import click
 
 from shapewright.cli.options import json_option
 from shapewright.cli.rule_options import counted
-from shapewright.language.source import Fault
+from shapewright.language.syntax.source import Fault
 from shapewright.report.terminal import printable
 
 
@@ -28,7 +28,7 @@ def command(rules: Sequence[str], as_json: bool) -> None:
       shapewright check my_ops.shp
       shapewright check rules/ --json
     """
-    from shapewright.language.review import review
+    from shapewright.language.authoring.review import review
 
     found = review(rules)
     if as_json:

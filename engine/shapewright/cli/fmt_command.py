@@ -11,8 +11,8 @@ from shapewright.cli.options import json_option
 from shapewright.cli.rule_options import counted
 from shapewright.errors import InputError
 from shapewright.formats.writing import write_file
-from shapewright.language.ruleset import rule_files
-from shapewright.language.source import Source
+from shapewright.language.library.ruleset import rule_files
+from shapewright.language.syntax.source import Source
 from shapewright.report.terminal import printable
 
 
@@ -31,7 +31,7 @@ def command(rules: Sequence[str], check: bool, as_json: bool) -> None:
       shapewright fmt my_ops.shp
       shapewright fmt --check rules/
     """
-    from shapewright.language.formatting import formatted
+    from shapewright.language.format import formatted
 
     files = rule_files(rules)
     changed, errors = [], []

@@ -11,8 +11,8 @@ from shapewright.errors import InputError
 from shapewright.formats import read_model
 from shapewright.graph import CONSTANT, INPUT
 from shapewright.graph.op_names import full_name
-from shapewright.language.ruleset import load_rules
-from shapewright.language.trial import LATEST
+from shapewright.language.library.ruleset import load_rules
+from shapewright.language.runtime.trial import LATEST
 
 if TYPE_CHECKING:
     from shapewright.verify import Definition

@@ -9,7 +9,7 @@ import click
 
 from shapewright.graph import registry
 from shapewright.graph.op_names import full_name
-from shapewright.language.ruleset import (
+from shapewright.language.library.ruleset import (
     Entry,
     RuleSet,
     dialects_in,

@@ -10,7 +10,7 @@ import click
 
 from shapewright.cli.options import json_option
 from shapewright.cli.rule_options import dialect_option, place, rule_sets, ruled_op, rules_option
-from shapewright.language.ruleset import Entry
+from shapewright.language.library.ruleset import Entry
 from shapewright.report.terminal import printable
 
 
@@ -46,7 +46,7 @@ def _source(entry: Entry) -> str:
     start = entry.rule.at[0] - 1
     while start and lines[start - 1].startswith("#"):
         start -= 1
-    return "\n".join(lines[start : entry.rule.end])
+    return "\n".join(lines[start : entry.rule.at.end_line])
 
 
 def _rule_json(entry: Entry) -> dict[str, Any]:

@@ -14,12 +14,12 @@ from shapewright.errors import InputError
 from shapewright.facts import DEAD, UNKNOWN
 from shapewright.facts.text import show
 from shapewright.graph import registry
-from shapewright.language.examples import spelt
-from shapewright.language.ruleset import Entry, RuleSet
+from shapewright.language.authoring.examples import spelt
+from shapewright.language.library.ruleset import Entry, RuleSet
 from shapewright.report.terminal import printable
 
 if TYPE_CHECKING:
-    from shapewright.language.trying import Outcome, Output
+    from shapewright.language.authoring.typed_inputs import Outcome, Output
 
 
 @click.command("try")
@@ -63,7 +63,7 @@ def command(
         --attr 'strides=[1, 2, 2, 1]' --attr padding=SAME
       shapewright try Reshape '[n, 6]' '= [-1, 4]' --opset 14
     """
-    from shapewright.language.trying import try_rule
+    from shapewright.language.authoring.typed_inputs import try_rule
 
     sets = rule_sets(dialect, paths)
     op = ruled_op(op, sets)

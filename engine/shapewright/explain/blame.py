@@ -9,7 +9,7 @@ from shapewright.explain.places import Site, Spot, Visit
 from shapewright.explain.probes import Probe, input_parts
 from shapewright.facts import lattice
 from shapewright.facts.elements import is_size
-from shapewright.language.trial import Failure
+from shapewright.language.runtime.trial import Failure
 from shapewright.sizes import Condition
 from shapewright.solver.outcome import Problem
 from shapewright.solver.plan import members

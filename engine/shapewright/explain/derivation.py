@@ -11,7 +11,7 @@ from shapewright.explain.places import Place, Site, Spot, Visit
 from shapewright.explain.probes import Probe, input_parts
 from shapewright.facts import Cells, lattice
 from shapewright.facts.origins import Origin
-from shapewright.language.trial import Write
+from shapewright.language.runtime.trial import Write
 from shapewright.sizes import Condition, Expr, Size, Symbol
 from shapewright.sizes.terms import Quotient
 

@@ -10,7 +10,7 @@ from shapewright.explain.places import Spot, Visit
 from shapewright.facts import UNKNOWN, Cell, Fact
 from shapewright.facts.elements import Maybe
 from shapewright.graph import FunctionRef
-from shapewright.language.trial import MISUSES, Failure, Trial, Unreached
+from shapewright.language.runtime.trial import MISUSES, Failure, Trial, Unreached
 from shapewright.sizes import MAX_AXIS, Size, Symbol
 from shapewright.solver import iteration
 from shapewright.solver.context import node_view

@@ -1,5 +1,5 @@
-"""The `.shp` language: parse, check and compile."""
+"""The `.shp` language: from text to a callable rule."""
 
-from shapewright.language.ruleset import RuleSet, load_rules
+from shapewright.language.library.ruleset import RuleSet, load_rules
 
 __all__ = ["RuleSet", "load_rules"]

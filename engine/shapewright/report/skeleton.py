@@ -10,11 +10,10 @@ from typing import Any, Final
 from shapewright.errors import InputError
 from shapewright.facts import UNKNOWN, Open
 from shapewright.facts.dtypes import DTYPES
-from shapewright.language.formatting import formatted
-from shapewright.language.parse import written
-from shapewright.language.scope import CONSTANTS
-from shapewright.language.signature import KINDS
-from shapewright.language.source import Source
+from shapewright.language.format import formatted
+from shapewright.language.syntax.names import CONSTANTS, KINDS
+from shapewright.language.syntax.parser import written
+from shapewright.language.syntax.source import Source
 from shapewright.report.usage import Usage
 from shapewright.verify.definitions import Attribute, Definition, Parameter
 

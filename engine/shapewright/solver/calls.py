@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple
 from shapewright.facts import Cell, Fact, Record, lattice
 from shapewright.facts.origins import Origin
 from shapewright.graph import AttrRef, FunctionRef, Graph
-from shapewright.language.trial import Failure, Overrun, Trial
+from shapewright.language.runtime.trial import Failure, Overrun, Trial
 from shapewright.sizes import Condition, Size, Symbol
 from shapewright.solver.outcome import CallFailure, Problem, once_each
 from shapewright.solver.plan import Plan

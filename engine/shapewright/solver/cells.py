@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from shapewright.facts import DEAD, UNKNOWN, Cell, Cells, Fact, Record, lattice
 from shapewright.facts.origins import Origin, is_named
-from shapewright.language.trial import Write
+from shapewright.language.runtime.trial import Write
 from shapewright.sizes import Symbol
 
 # Without a limit, a list that is read, pushed into another and written back would never settle.

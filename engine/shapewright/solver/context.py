@@ -10,8 +10,8 @@ from shapewright.facts import ANY_TENSOR, UNKNOWN, Cell, Fact, Record, variants
 from shapewright.facts.elements import Maybe
 from shapewright.graph import FunctionRef, Graph, Model, Node
 from shapewright.language import RuleSet
-from shapewright.language.compile import CompiledRule, Outputs
-from shapewright.language.trial import (
+from shapewright.language.codegen.rules import CompiledRule, Outputs
+from shapewright.language.runtime.trial import (
     LATEST,
     MISUSES,
     VALUE_LIMIT,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
 
 from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Cell, Cells, Fact, lattice
 from shapewright.graph import CONSTANT, INPUT, Node, Ref
-from shapewright.language.trial import Failure
+from shapewright.language.runtime.trial import Failure
 from shapewright.solver import guards
 from shapewright.solver.cells import dereferenced
 from shapewright.solver.frames import FrameRun

@@ -10,7 +10,7 @@ from shapewright import sizes
 from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Fact, elements, lattice
 from shapewright.facts.elements import Maybe
 from shapewright.facts.origins import Origin
-from shapewright.language.trial import MAX_NUMBER
+from shapewright.language.runtime.trial import MAX_NUMBER
 from shapewright.sizes import Condition, Size, Symbol
 from shapewright.solver.cells import escapes, loses_handle
 from shapewright.solver.loops import Loop, LoopSolver, Trip

@@ -8,7 +8,7 @@ from typing import Any
 from shapewright.facts import DEAD, elements
 from shapewright.facts.elements import Maybe
 from shapewright.facts.origins import Placeholder
-from shapewright.language.trial import Attempt, Trial, Unreached, worth_learning
+from shapewright.language.runtime.trial import Attempt, Trial, Unreached, worth_learning
 from shapewright.sizes import Symbol
 from shapewright.solver.loops import LoopSolver, Trip
 

@@ -13,7 +13,7 @@ from typing import Any, Final, NamedTuple
 from shapewright import sizes
 from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Fact, Record, elements, lattice, variants
 from shapewright.facts.elements import Maybe, is_size
-from shapewright.language.trial import MAX_NUMBER
+from shapewright.language.runtime.trial import MAX_NUMBER
 from shapewright.sizes import MAX_AXIS, Condition, Expr, Size, Symbol
 
 # Only contents that nest ever deeper, such as a list pushed into itself, climb for this long.

@@ -8,7 +8,7 @@ from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
 from shapewright.facts import Cell, Fact
 from shapewright.facts.elements import Maybe
-from shapewright.language.trial import Failure
+from shapewright.language.runtime.trial import Failure
 from shapewright.sizes import Condition
 
 Guard: TypeAlias = frozenset[Hashable]

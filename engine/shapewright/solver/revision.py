@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 
 from shapewright.facts import DEAD, variants
 from shapewright.graph import Model, Node
-from shapewright.language.trial import Write
+from shapewright.language.runtime.trial import Write
 from shapewright.solver.evaluation import Claims
 from shapewright.solver.layered import Layered
 from shapewright.solver.outcome import Outcome

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator, MutableMapping
 from typing import Any, Final
 
 from shapewright.facts import DEAD, UNKNOWN, Cell
-from shapewright.language.trial import Write
+from shapewright.language.runtime.trial import Write
 from shapewright.sizes import Condition
 from shapewright.solver.evaluation import Evaluator
 from shapewright.solver.outcome import Outcome, excused, under

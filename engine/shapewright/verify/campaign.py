@@ -9,8 +9,8 @@ from random import Random
 from typing import Final
 
 from shapewright.errors import InputError
-from shapewright.language.ruleset import Entry
-from shapewright.language.trial import LATEST
+from shapewright.language.library.ruleset import Entry
+from shapewright.language.runtime.trial import LATEST
 from shapewright.verify.cases import Case, Ran, Refused, Verdict
 from shapewright.verify.check import properties, signatures
 from shapewright.verify.check.abstraction import abstracted, vaguer

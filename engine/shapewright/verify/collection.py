@@ -9,8 +9,8 @@ from typing import Any, Final
 import pytest
 
 from shapewright.errors import InputError
-from shapewright.language.examples import failed_examples
-from shapewright.language.ruleset import read_units
+from shapewright.language.authoring.examples import failed_examples
+from shapewright.language.library.ruleset import read_units
 from shapewright.verify.running import Runner
 from shapewright.verify.selection import Target, in_files
 

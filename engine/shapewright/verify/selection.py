@@ -10,10 +10,16 @@ from shapewright.errors import InputError
 from shapewright.graph import registry
 from shapewright.graph.op_names import full_name
 from shapewright.language.check import check
-from shapewright.language.ruleset import Entry, dialects_in, installed_rules, load_rules, read_units
-from shapewright.language.source import refuse
-from shapewright.language.trial import LATEST
-from shapewright.language.units import Unit
+from shapewright.language.library.ruleset import (
+    Entry,
+    dialects_in,
+    installed_rules,
+    load_rules,
+    read_units,
+)
+from shapewright.language.runtime.trial import LATEST
+from shapewright.language.syntax.source import refuse
+from shapewright.language.syntax.unit import Unit
 
 
 class Target(NamedTuple):

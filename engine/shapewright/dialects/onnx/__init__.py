@@ -10,7 +10,7 @@ from shapewright.dialects.onnx import files
 from shapewright.facts.variants import Kind, copyable
 from shapewright.graph import Model
 from shapewright.graph.dialect import Dialect, Match, ReadOptions, Shapes
-from shapewright.language.units import LIBRARY
+from shapewright.language.library.files import LIBRARY
 
 
 class Onnx(Dialect):

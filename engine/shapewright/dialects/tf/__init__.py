@@ -10,7 +10,7 @@ from shapewright.dialects.tf import files
 from shapewright.facts.variants import Kind
 from shapewright.graph import Model
 from shapewright.graph.dialect import Dialect, HandleCodec, Match, ReadOptions, Shapes
-from shapewright.language.units import LIBRARY
+from shapewright.language.library.files import LIBRARY
 
 
 class TensorFlow(Dialect):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from shapewright import sizes
 from shapewright.facts import DEAD, UNKNOWN, Fact, Open, lattice, lists
-from shapewright.language.trial import Failure
+from shapewright.language.runtime.trial import Failure
 from shapewright.verify.cases import Case, Ran
 from shapewright.verify.check import soundness, spelling
 from shapewright.verify.check.abstraction import Abstraction

@@ -8,9 +8,9 @@ from typing import Any
 
 from shapewright.facts import UNKNOWN
 from shapewright.graph import registry
-from shapewright.language import examples, signature
 from shapewright.language import syntax as s
-from shapewright.language.scope import CONSTANTS
+from shapewright.language.authoring import examples
+from shapewright.language.syntax.names import CONSTANTS, dtype_variables
 from shapewright.verify.check.spelling import literal
 from shapewright.verify.coverage.subject import Subject
 from shapewright.verify.definitions import Attribute, Definition
@@ -29,7 +29,7 @@ def disagreements(subject: Subject, definitions: Sequence[Definition]) -> Iterat
             ours, theirs = ([p.name + p.arity for p in ps] for ps in (ports, parameters))
             if ours != theirs and not (what == "inputs" and _may_differ(rule, latest)):
                 yield f"the op's {what} are ({', '.join(theirs)}), not ({', '.join(ours)})"
-    inferred = signature.dtype_variables(rule.inputs)
+    inferred = dtype_variables(rule.inputs)
     for declared in rule.attributes:
         stated = [d.attributes[declared.name] for d in definitions if declared.name in d.attributes]
         if not stated and not (declared.default and (shared or not has_named_ports)):

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from typing import Any, Final, NamedTuple
 
 from shapewright.language import syntax as s
-from shapewright.language.patterns import bound_names
-from shapewright.language.trial import Failure
+from shapewright.language.runtime.trial import Failure
+from shapewright.language.syntax.names import bound_names
 
 _MARK: Final = "\0given"
 _OPPOSITES: Final = {"!=": "==", "not in": "in"}
@@ -98,7 +98,7 @@ def _requirement(hint: Any) -> s.Require:
 def _free_names(hint: s.Expression) -> set[str]:
     nodes = list(s.walk((hint,)))
     own = _names_in(node.pattern for node in nodes if isinstance(node, s.Generator))
-    return {node.name for node in nodes if isinstance(node, s.Name | s.Call)} - own
+    return {node.name for node in nodes if isinstance(node, s.Name | s.FunctionCall)} - own
 
 
 def _names_in(patterns: Iterable[Any]) -> set[str]:

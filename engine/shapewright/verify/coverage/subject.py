@@ -9,11 +9,18 @@ from typing import Any, Final, NamedTuple, TypeAlias
 from shapewright.facts import UNKNOWN, Fact, Record
 from shapewright.facts.elements import Maybe
 from shapewright.language import syntax as s
-from shapewright.language.compile import CompiledRule, Linker, Outputs
-from shapewright.language.examples import NoGraph
-from shapewright.language.ruleset import Entry
-from shapewright.language.trial import LATEST, MAX_STEPS, VALUE_LIMIT, Failure, Trial, Unreached
-from shapewright.language.units import Unit
+from shapewright.language.codegen.rules import CompiledRule, Linker, Outputs
+from shapewright.language.library.ruleset import Entry
+from shapewright.language.runtime.trial import (
+    LATEST,
+    MAX_STEPS,
+    VALUE_LIMIT,
+    Failure,
+    NoGraph,
+    Trial,
+    Unreached,
+)
+from shapewright.language.syntax.unit import Unit
 from shapewright.sizes import Condition, negate
 from shapewright.verify.cases import Case
 from shapewright.verify.choices import Choices
@@ -32,7 +39,7 @@ class CountingTrial(Trial):
     """
 
     passed = 0
-    path: frozenset[tuple[str, s.At]] = frozenset()
+    path: frozenset[tuple[str, s.Span]] = frozenset()
 
     def __init__(self, value_limit: int = 0, max_steps: int = _SCREENING_STEPS) -> None:
         super().__init__(NoGraph(), value_limit)
@@ -90,9 +97,9 @@ class _Watcher(Linker):
     def __init__(self, unit: Unit) -> None:
         super().__init__()
         self.unit = unit
-        self.arms: set[tuple[str, s.At]] = set()
-        self.taken: set[tuple[str, s.At]] = set()
-        self.path: set[tuple[str, s.At]] = set()
+        self.arms: set[tuple[str, s.Span]] = set()
+        self.taken: set[tuple[str, s.Span]] = set()
+        self.path: set[tuple[str, s.Span]] = set()
 
     def arm(self, unit: Unit, node: Any) -> Callable[[], object] | None:
         arm = unit.source.name, node.at
@@ -144,7 +151,7 @@ class Subject:
 
     def unreached(self) -> list[int]:
         """The lines, in the rule's own file, of the branches that `answer` never took."""
-        return sorted({line for _, (line, _) in self._watcher.arms - self._watcher.taken})
+        return sorted({at.line for _, at in self._watcher.arms - self._watcher.taken})
 
     @cached_property
     def strings(self) -> list[str]:
@@ -161,7 +168,9 @@ class Subject:
         return [node.value for node in self._syntax() if isinstance(node, s.Literal)]
 
     def reads_cells(self) -> bool:
-        return any(isinstance(node, s.Call) and node.name == "read" for node in self._syntax())
+        return any(
+            isinstance(node, s.FunctionCall) and node.name == "read" for node in self._syntax()
+        )
 
     def _syntax(self) -> Iterator[Any]:
         """The nodes of the rule, and of the definitions that it uses."""
@@ -178,7 +187,7 @@ class Subject:
             unit, code = pending.pop()
             for node in s.walk(code):
                 yield node
-                if isinstance(node, s.Call) and node.name not in seen:
+                if isinstance(node, s.FunctionCall) and node.name not in seen:
                     seen.add(node.name)
                     if found := unit.find(node.name):
                         pending.append((found[0], (found[1].body,)))  # type: ignore[arg-type]

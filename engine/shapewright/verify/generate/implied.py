@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from shapewright.facts.dtypes import DTYPES
-from shapewright.language import signature
 from shapewright.language import syntax as s
+from shapewright.language.syntax.names import KINDS
 from shapewright.verify.definitions import USUAL_DTYPES, Attribute, Definition, Parameter
 
 
@@ -35,7 +35,7 @@ def _attribute_of(attribute: s.Attribute) -> Attribute:
             kind = {str: "string", int: "int", float: "float"}[type(value)]
         case s.Name("true" | "false"):
             kind = "bool"
-        case s.Kind(name) if name in signature.KINDS and len(shown) == 1:
+        case s.Kind(name) if name in KINDS and len(shown) == 1:
             kind = name
         case s.Kind(name) | s.Name(name) if name in DTYPES:
             kind = "type"

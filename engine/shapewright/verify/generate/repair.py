@@ -6,8 +6,8 @@ import math
 from typing import Any, Final
 
 from shapewright.language import syntax as s
-from shapewright.language.examples import unnested
-from shapewright.language.trial import MISUSES, Failure
+from shapewright.language.authoring.examples import unnested
+from shapewright.language.runtime.trial import MISUSES, Failure
 from shapewright.verify.cases import Case, Place
 from shapewright.verify.coverage.hints import Unmet, conditions
 from shapewright.verify.coverage.subject import Answer, Screened

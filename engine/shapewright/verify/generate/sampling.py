@@ -8,9 +8,10 @@ from typing import Any, Final
 
 from shapewright import sizes
 from shapewright.facts import ANY_LIST, UNKNOWN, Fact, Open, Record, lattice
-from shapewright.language import examples, signature
 from shapewright.language import syntax as s
-from shapewright.language.trial import MISUSES, Failure
+from shapewright.language.authoring import examples
+from shapewright.language.codegen import signature
+from shapewright.language.runtime.trial import MISUSES, Failure
 from shapewright.verify.cases import Case, stored
 from shapewright.verify.choices import Choices
 from shapewright.verify.coverage.subject import Subject
@@ -197,7 +198,7 @@ class Sampler:
                     shape.append(value)
                 case s.Name(name) if name != "_":
                     shape.append(names.setdefault(name, self._length()))
-                case s.Call("len", (s.Name(name),)) if type(names.get(name)) is tuple:
+                case s.FunctionCall("len", (s.Name(name),)) if type(names.get(name)) is tuple:
                     shape.append(len(names[name]))
                 case _:
                     shape.append(self._length())
@@ -259,7 +260,7 @@ class Sampler:
         """How many members the attributes of an example give a variadic input, if they say."""
         parameter, port = definition.inputs[index], self.port(index)
         match port and port.number:
-            case s.Call("len", (s.Name(name),)) if name in stated:
+            case s.FunctionCall("len", (s.Name(name),)) if name in stated:
                 return len(stated[name])
         if parameter.mixed and parameter.type in stated:
             return len(stated[parameter.type])

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from shapewright.errors import InputError
-from shapewright.language.trial import LATEST
+from shapewright.language.runtime.trial import LATEST
 from shapewright.verify.cases import Case, Refused, Verdict
 from shapewright.verify.definitions import Definition
 

@@ -1,0 +1,1 @@
+"""Runs rules outside any graph, for their authors: examples, `check` and `try`."""

@@ -1,6 +1,0 @@
-"""General operations on lists, numbers, tensors and the host. None is one op's shape function."""
-
-from shapewright.language.builtins import host, lists, numbers, tensors, variants
-from shapewright.language.builtins.registry import BUILTINS
-
-__all__ = ["BUILTINS", "host", "lists", "numbers", "tensors", "variants"]

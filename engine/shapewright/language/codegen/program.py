@@ -1,0 +1,195 @@
+"""Writes the Python functions that rules compile to.
+
+No text of a rule reaches their source. A variable is `v` and a number, and every literal, name
+and message is a constant, `k` and a number, which the function finds among its globals.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Final, TypeAlias
+
+from shapewright.facts import DEAD, UNKNOWN, Fact, Record, elements, lists
+from shapewright.language.runtime import operators
+from shapewright.language.runtime.trial import MAX_STEPS, Failure
+
+Value: TypeAlias = str
+"""The name of a variable or of a constant."""
+
+# Python refuses more than 20 nested loops and handlers, so deeper code becomes a call.
+_MAX_HEIGHT: Final = 10
+_VARIABLE: Final = re.compile(r"\bv\d+")
+_IN_SIGHT: Final = {
+    "DEAD": DEAD,
+    "MAX_STEPS": MAX_STEPS,
+    "UNKNOWN": UNKNOWN,
+    "Fact": Fact,
+    "Failure": Failure,
+    "Record": Record,
+    "elements": elements,
+    "lists": lists,
+    "ops": operators,
+    "partial": functools.partial,
+}
+
+
+class Piece:
+    """Lines that compute `result`, to be pasted in place or called as a function."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.result: Value = ""
+        self.own: set[Value] = set()
+        """The variables that the lines set."""
+        self.depth = self.height = 0
+
+    @functools.cached_property
+    def free(self) -> list[Value]:
+        """The variables that the lines take from around them."""
+        return sorted({*_VARIABLE.findall(" ".join([*self.lines, self.result]))} - self.own)
+
+
+class Function:
+    """A piece as a function of a trial. Most never run, so each is compiled when first called."""
+
+    def __init__(self, piece: Piece, parameters: Iterable[Value], names: dict[str, Any]) -> None:
+        self._piece, self._parameters, self._names = piece, ", ".join(parameters), names
+
+    @property
+    def source(self) -> str:
+        body = [*self._piece.lines, f"return {self._piece.result}"]
+        return "\n ".join([f"def rule(trial, {self._parameters}):", *body])
+
+    @functools.cached_property
+    def compiled(self) -> Callable[..., Any]:
+        defined: dict[str, Callable[..., Any]] = {}
+        exec(compile(self.source, "<rule>", "exec"), self._names, defined)
+        return defined["rule"]
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.compiled(*arguments)
+
+
+class Program:
+    """The code of one rule or top-level definition, while it is written."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, Any] = dict(_IN_SIGHT)
+        self._kinds: dict[Value, type] = {}
+        self._numbers = itertools.count()
+        self._piece = Piece()
+        self.constants: dict[Value, Any] = {}
+
+    def constant(self, value: Any) -> Value:
+        name = f"k{next(self._numbers)}"
+        self._names[name] = self.constants[name] = value
+        self._kinds[name] = type(value)
+        return name
+
+    def callee(self, function: Function) -> Value:
+        """A constant that the compiled function replaces once it has been called."""
+        name, names = f"k{next(self._numbers)}", self._names
+
+        def first_call(*arguments: Any) -> Any:
+            names[name] = function.compiled
+            return function.compiled(*arguments)
+
+        names[name] = first_call
+        return name
+
+    def parameter(self) -> Value:
+        return f"v{next(self._numbers)}"
+
+    def variable(self, kind: type | None = None) -> Value:
+        """`kind` is the type that it is sure to have."""
+        name = self.parameter()
+        self._piece.own.add(name)
+        if kind:
+            self._kinds[name] = kind
+        return name
+
+    def kind(self, value: Value) -> type | None:
+        return self._kinds.get(value)
+
+    def are(self, kind: type, *values: Value) -> str:
+        """A test that the values are all of exactly this type."""
+        if any(self._kinds.get(value, kind) is not kind for value in values):
+            return "False"
+        tests = [f"type({v}) is {kind.__name__}" for v in values if v not in self._kinds]
+        return " and ".join(tests) or "True"
+
+    def line(self, text: str) -> None:
+        self._piece.lines.append(" " * self._piece.depth + text)
+
+    def let(self, text: str, kind: type | None = None) -> Value:
+        name = self.variable(kind)
+        self.line(f"{name} = {text}")
+        return name
+
+    def shortcut(self, test: str, quick: str, general: str) -> Value:
+        """The value of `general`, which `quick` gives without a call where `test` holds."""
+        if test in ("True", "False"):
+            return self.let(quick if test == "True" else general)
+        return self.let(f"{quick} if {test} else {general}")
+
+    def spend(self, steps: str) -> None:
+        self.line(f"trial.steps += {steps}")
+        self.line("if trial.steps > MAX_STEPS: trial.spend(0)")
+
+    @contextlib.contextmanager
+    def block(self, header: str) -> Iterator[None]:
+        piece = self._piece
+        self.line(f"{header}:")
+        start = len(piece.lines)
+        piece.depth += 1
+        piece.height = max(piece.height, piece.depth)
+        yield
+        if len(piece.lines) == start:
+            self.line("pass")
+        piece.depth -= 1
+
+    def piece(self, write: Callable[..., Value], *arguments: Any) -> Piece:
+        """What `write` writes, set aside."""
+        outer, piece = self._piece, Piece()
+        self._piece = piece
+        piece.result = write(*arguments)
+        self._piece = outer
+        return piece
+
+    def paste(self, piece: Piece) -> Value:
+        if piece.height > _MAX_HEIGHT:
+            return self.let(self.lifted(piece).call())
+        here, margin = self._piece, " " * self._piece.depth
+        here.lines += [margin + line for line in piece.lines]
+        here.own |= piece.own
+        here.height = max(here.height, here.depth + piece.height)
+        return piece.result
+
+    def function(self, piece: Piece, *parameters: Value) -> Function:
+        return Function(piece, parameters, self._names)
+
+    def lifted(self, piece: Piece, *parameters: Value) -> Lifted:
+        free = [name for name in piece.free if name not in parameters]
+        return Lifted(self.callee(self.function(piece, *free, *parameters)), free)
+
+
+class Lifted:
+    """A piece made a function, which takes the variables around it as its first arguments."""
+
+    def __init__(self, name: Value, free: list[Value]) -> None:
+        self._name, self._given = name, ["trial", *free]
+
+    def call(self, *arguments: Value) -> str:
+        return f"{self._name}({', '.join([*self._given, *arguments])})"
+
+    def closure(self) -> str:
+        return f"partial({self._name}, {', '.join(self._given)})"
+
+
+def listed(values: Iterable[str]) -> str:
+    """The text of a tuple."""
+    return f"({''.join([f'{value}, ' for value in values])})"

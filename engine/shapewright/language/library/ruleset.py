@@ -1,0 +1,211 @@
+"""Persistent sets of rules, and loading them."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+from pyrsistent import PMap, pmap
+
+from shapewright.errors import RuleError, suggestion
+from shapewright.graph import registry
+from shapewright.language import syntax as s
+from shapewright.language.codegen.rules import CompiledDeclaration, CompiledRule
+from shapewright.language.library.files import LIBRARY, ShippedUnit, link, shipped
+from shapewright.language.library.outline import Excerpt
+from shapewright.language.syntax.source import Fault, Source, refuse
+from shapewright.language.syntax.unit import Unit
+
+Place: TypeAlias = tuple[ShippedUnit, Excerpt]
+
+
+class Entry:
+    """A rule, with the file that it stands in."""
+
+    def __init__(self, unit: Unit, rule: s.Rule) -> None:
+        self.unit, self.rule = unit, rule
+
+    @functools.cached_property
+    def compiled(self) -> CompiledRule:
+        return CompiledRule(self.unit, self.rule)
+
+    @functools.cached_property
+    def declarations(self) -> Mapping[str, CompiledDeclaration]:
+        return {
+            d.name: CompiledDeclaration(self.unit, self.rule, d) for d in self.rule.declarations
+        }
+
+    def fault(self, message: str, related: Fault | None = None) -> Fault:
+        return Fault(self.unit.source, self.rule.at, message, related)
+
+
+class RuleSet:
+    """The rules of one dialect. It is immutable, and threads can share it.
+
+    A rule of the shipped library is parsed only when one of its ops is first asked for.
+    """
+
+    def __init__(
+        self,
+        dialect: str,
+        library: Mapping[str, list[Place]],
+        added: PMap[str, tuple[Entry, ...]] | None = None,
+    ) -> None:
+        self.dialect = dialect
+        self._library = library
+        self._added = added or pmap()
+        self._found = functools.lru_cache(maxsize=4096)(self._find)
+
+    def __contains__(self, op: object) -> bool:
+        return op in self._added or op in self._library
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the ops, in order."""
+        return iter(sorted({*self._library, *self._added}))
+
+    def __len__(self) -> int:
+        return len({*self._library, *self._added})
+
+    def versions(self, op: str) -> tuple[Entry, ...]:
+        """All the rules for an op, oldest first."""
+        if op in self._added:
+            return self._added[op]
+        return _oldest_first([_shipped_entry(*place) for place in self._library.get(op, ())])
+
+    def find(self, op: str, version: int | None = None) -> Entry | None:
+        """The rule for an op at this opset or producer version; by default the latest."""
+        return self._found(op, version)
+
+    def _find(self, op: str, version: int | None) -> Entry | None:
+        entries = [e for e in self.versions(op) if version is None or e.rule.since <= version]
+        return entries[-1] if entries else None
+
+    def with_units(self, units: Iterable[Unit]) -> RuleSet:
+        """This set and the rules of these files for its dialect. Raises RuleError on any fault."""
+        from shapewright.language.check import check
+
+        rules, faults = self, []
+        for unit in _with_imports(units):
+            faults += check(unit)
+            for rule in unit.module.rules:
+                entry = Entry(unit, rule)
+                for op in rule.ops if rule.dialect == self.dialect else ():
+                    faults += _conflicts(op, entry, rules.versions(op))
+                    rules = rules._with_entry(op, entry)
+        refuse(faults)
+        return rules
+
+    def _with_entry(self, op: str, entry: Entry) -> RuleSet:
+        """An override replaces every rule from its own version on."""
+        rule = entry.rule
+        kept = [e for e in self.versions(op) if not rule.override or e.rule.since < rule.since]
+        added = self._added.set(op, _oldest_first([*kept, entry]))
+        return RuleSet(self.dialect, self._library, added)
+
+
+def load_rules(dialect: str, *paths: str | PathLike[str], text: str | None = None) -> RuleSet:
+    """The rules that come with a dialect, and those for it in the given files or folders.
+
+    `text` is the content of one more file, whose imports are looked for in the current folder.
+    A dialect that is not installed needs only a file that names it.
+    """
+    units = read_units(paths)
+    if text is not None:
+        units.append(link(Source.of("<text>", text, Path())))
+    named = dialects_in(units)
+    if dialect not in named:
+        registry.require(dialect)
+    refuse([fault for name in named if name != dialect for fault in _slips(name, dialect, units)])
+    rules = installed_rules(dialect)
+    return rules.with_units(units) if units else rules
+
+
+def dialects_in(units: Iterable[Unit]) -> list[str]:
+    """Those that the files, or the user's files that they import, have rules for."""
+    rules = [rule for unit in _with_imports(units) for rule in unit.module.rules]
+    return list(dict.fromkeys(rule.dialect for rule in rules))
+
+
+def _slips(name: str, wanted: str, units: Iterable[Unit]) -> list[Fault]:
+    """Rules for a misspelt dialect would be left out in silence."""
+    if not (hint := suggestion(name, [wanted])) or registry.find(name):
+        return []
+    entries = [Entry(unit, rule) for unit in _with_imports(units) for rule in unit.module.rules]
+    return [e.fault(f"{name!r} is not a dialect{hint}") for e in entries if e.rule.dialect == name]
+
+
+def rule_files(paths: Iterable[str | PathLike[str]]) -> list[Path]:
+    """The files named, and all the `.shp` files below the folders named, each once."""
+    found: dict[str, Path] = {}
+    for path in map(Path, paths):
+        files = sorted(path.rglob("*.shp")) if os.path.isdir(path) else [path]  # noqa: PTH112
+        if not files:
+            raise RuleError(f"{path}: there is no .shp file in this folder")
+        for file in files:
+            found.setdefault(os.path.realpath(file), file)
+    return list(found.values())
+
+
+def read_units(paths: Iterable[str | PathLike[str]]) -> list[Unit]:
+    """The parsed `rule_files`. One error shows the faults of them all."""
+    units, errors = [], []
+    for file in rule_files(paths):
+        try:
+            units.append(link(Source.read(file)))
+        except RuleError as error:
+            errors.append(str(error))
+    if errors:
+        raise RuleError("\n".join(errors))
+    return units
+
+
+def _oldest_first(entries: Iterable[Entry]) -> tuple[Entry, ...]:
+    return tuple(sorted(entries, key=lambda entry: entry.rule.since))
+
+
+def _with_imports(units: Iterable[Unit]) -> list[Unit]:
+    """The units, each once and after the user's files that it imports."""
+    found: dict[object, Unit] = {}
+
+    def visit(unit: Unit) -> None:
+        for other in unit.imports:
+            if not other.is_shipped:
+                visit(other)
+        folder = unit.source.folder
+        found.setdefault((folder and folder.resolve(), unit.source.text), unit)
+
+    for unit in units:
+        visit(unit)
+    return list(found.values())
+
+
+def _conflicts(op: str, entry: Entry, existing: Iterable[Entry]) -> list[Fault]:
+    message = f"`{op}` already has a rule; write `override op` to replace it"
+    return [
+        entry.fault(message, other.fault("the other rule is here"))
+        for other in existing
+        if other.rule.since == entry.rule.since and not entry.rule.override
+    ]
+
+
+@functools.cache
+def installed_rules(dialect: str) -> RuleSet:
+    """Those in the dialect's own folder. Only the shipped ones are taken without a check."""
+    folder = registry.named(dialect).rules
+    if folder is None or not folder.is_relative_to(LIBRARY):
+        return RuleSet(dialect, {}).with_units(read_units([folder] if folder else []))
+    index: dict[str, list[Place]] = {}
+    for path in sorted(folder.glob("*.shp")):
+        unit = shipped(path.relative_to(LIBRARY).as_posix())
+        for op, excerpt in unit.outline.rules:
+            index.setdefault(op, []).append((unit, excerpt))
+    return RuleSet(dialect, index)
+
+
+@functools.cache
+def _shipped_entry(unit: ShippedUnit, excerpt: Excerpt) -> Entry:
+    return Entry(unit, unit.rule(excerpt))

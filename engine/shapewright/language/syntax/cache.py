@@ -1,0 +1,123 @@
+"""Parsed text, kept on disk by content so that a warm start does not load the parser.
+
+An entry is plain JSON under a checksum. One that is missing or damaged is parsed again.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import importlib
+import json
+import os
+import re
+import threading
+from pathlib import Path
+from typing import Any, Final
+
+from pyrsistent import PClass
+
+from shapewright.language.syntax import nodes
+from shapewright.language.syntax.source import Source
+
+MAX_ENTRIES = 4096
+"""Past about this many, the older half is removed. The whole library needs under 1,500."""
+
+_OWN_FILE: Final = r"[0-9a-f]{32}\.(json|\d+\.\d+)"
+
+_PARSER: Final = ("nodes", "parser", "builder", "cache")
+_CLASSES: Final[dict[str, Any]] = {
+    name: kind
+    for name, kind in vars(nodes).items()
+    if isinstance(kind, type) and kind.__module__ == nodes.__name__
+}
+
+
+def parsed(source: Source) -> nodes.Module:
+    key = _digest(_parser_version() + source.text.encode(errors="surrogatepass"))
+    path = _folder() / f"{key}.json"
+    with contextlib.suppress(OSError):
+        checksum, _, body = path.read_bytes().partition(b"\n")
+        if checksum == _digest(key.encode() + body).encode():
+            return json.loads(body, object_hook=_decode)  # type: ignore[no-any-return]
+
+    from shapewright.language.syntax.builder import parse_module
+
+    module = parse_module(source)
+    body = json.dumps(_encode(module), separators=(",", ":")).encode()
+    _store(path, _digest(key.encode() + body).encode() + b"\n" + body)
+    # Listing the folder costs more than a write, so one write in 16 does it.
+    if key.startswith("0"):
+        _prune(path.parent)
+    return module
+
+
+def package_folder(name: str) -> Path:
+    """Where a package's data lies. Importing `importlib.resources` would slow every start."""
+    return Path(importlib.import_module(name).__path__[0])
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=16).hexdigest()
+
+
+def _folder() -> Path:
+    if chosen := os.environ.get("SHAPEWRIGHT_CACHE"):
+        return Path(chosen)
+    import platformdirs
+
+    return platformdirs.user_cache_path("shapewright")
+
+
+@functools.cache
+def _parser_version() -> bytes:
+    """The files that decide what a text parses to."""
+    files = [Path(__file__).with_name(f"{name}.py") for name in _PARSER]
+    files.append(package_folder("shapewright.grammar") / "shp.lark")
+    return _digest(b"".join(file.read_bytes() for file in files)).encode()
+
+
+def _store(path: Path, data: bytes) -> None:
+    scratch = path.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch.write_bytes(data)
+        scratch.replace(path)
+        return
+    with contextlib.suppress(OSError):
+        scratch.unlink()
+
+
+def _prune(folder: Path) -> None:
+    """The folder may be one that the user shares with other files, which stay."""
+    with contextlib.suppress(OSError):
+        entries = [path for path in folder.iterdir() if re.fullmatch(_OWN_FILE, path.name)]
+        if len(entries) > MAX_ENTRIES:
+            entries.sort(key=lambda path: path.stat().st_mtime_ns)
+            for path in entries[: len(entries) - MAX_ENTRIES // 2]:
+                path.unlink(missing_ok=True)
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, PClass):
+        return {type(value).__name__: [[k, _encode(v)] for k, v in value.serialize().items()]}
+    if isinstance(value, nodes.Node):
+        return {type(value).__name__: [*map(_encode, value[:-1]), [*value[-1]]]}
+    if type(value) is nodes.Span:
+        return {"Span": [*value]}
+    return [*map(_encode, value)] if type(value) is tuple else value
+
+
+def _decode(entry: dict[str, Any]) -> Any:
+    ((name, fields),) = entry.items()
+    kind = _CLASSES[name]
+    if issubclass(kind, nodes.Node):
+        fields[-1] = tuple.__new__(nodes.Span, fields[-1])
+    elif issubclass(kind, PClass):
+        return kind(**dict(_frozen(fields)))
+    return tuple.__new__(kind, _frozen(fields))
+
+
+def _frozen(items: list[Any]) -> tuple[Any, ...]:
+    return tuple([_frozen(item) if type(item) is list else item for item in items])

@@ -1,0 +1,174 @@
+"""From `.shp` text to a lark tree, with syntax errors in the author's terms."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+from importlib import resources
+from typing import Any, Final, NoReturn
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
+from lark.lark import PostLex
+
+from shapewright.language.syntax.nodes import NOWHERE, Span
+from shapewright.language.syntax.source import Fault, FaultError, Source
+
+MAX_NESTING: Final = 100
+
+_PLAIN_NAME: Final = re.compile(r"[^\W\d]\w*")
+_CLOSERS: Final = {"(": ")", "[": "]", "{": "}"}
+_INFIX: Final = frozenset(
+    "-> => = == != < <= > >= + * / // % ** ?? | , and or in is then else with while "  # noqa: SIM905
+    "holds when since as".split()
+)
+_CANNOT_END: Final = _INFIX | {"{", ":", ";", "-", "not", "if"}
+_CANNOT_START: Final = _INFIX | {"}"}
+
+_WORDS: Final = {
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "STRING": "a string",
+    "_NL": "the end of the line",
+    "$END": "the end of the file",
+}
+_OPERATORS: Final = frozenset(
+    f"`{text}`"
+    for text in "+ - * / // % ** ?? == != < <= > >= and or not in is with . [ (".split()  # noqa: SIM905
+)
+_STARTS: Final = frozenset(
+    {"a name", "a number", "a string", "`?`", "`[`", "`(`", "`{`", "`-`", "`not`"}
+    | {"`if`", "`match`", "`iterate`"}
+)
+_MISTAKES: Final = {
+    "a signature needs `->` and its outputs": ["op A(x)\n", "op A(x) {}\n", "op A(x) (y)\n"],
+    "the outputs go in parentheses": ["op A(x) -> y\n"],
+    "`if` needs both `then` and `else`": [
+        "def f(x) = if x then 1\n",
+        "def f(x) = if x: 1\n",
+        "def f(x) = [if x then 1]\n",
+    ],
+    "a block must end with its result": ["def f(x) { y = x }\n", "def f(x) { require x }\n"],
+}
+
+
+class _LineBreaks(PostLex):
+    """Keeps only the line breaks that end a declaration or a statement."""
+
+    always_accept = ("_NL",)
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        opened: list[str] = []
+        last: Token | None = None
+        pending: Token | None = None
+        for token in stream:
+            if token.type == "_NL":
+                if last and last not in _CANNOT_END and opened[-1:] in ([], ["{"]):
+                    pending = pending or token
+                continue
+            if pending and token not in _CANNOT_START:
+                yield pending
+            if token in _CLOSERS:
+                opened.append(str(token))
+            elif opened and token == _CLOSERS[opened[-1]]:
+                opened.pop()
+            last, pending = token, None
+            yield token
+        if pending:
+            yield pending
+
+
+@functools.cache
+def _parser(verbatim: bool) -> Lark:
+    grammar = resources.files("shapewright.grammar").joinpath("shp.lark").read_text("utf-8")
+    return Lark(
+        grammar,
+        parser="lalr",
+        lexer="basic",
+        postlex=_LineBreaks(),
+        start=["module", "expr", "sample"],
+        propagate_positions=not verbatim,
+        keep_all_tokens=verbatim,
+        maybe_placeholders=not verbatim,
+    )
+
+
+@functools.cache
+def keywords() -> frozenset[str]:
+    spellings = [terminal.pattern.value for terminal in _parser(False).terminals]
+    return frozenset(filter(str.isidentifier, spellings))
+
+
+def written(name: str) -> str:
+    """A name as a file spells it: in backticks only if it needs them."""
+    return name if _PLAIN_NAME.fullmatch(name) and name not in keywords() else f"`{name}`"
+
+
+def parse_tree(source: Source, start: str = "module", verbatim: bool = False) -> Tree[Token]:
+    """A `verbatim` tree keeps its keywords and punctuation, and only its tokens have positions."""
+    text = source.text + "\n" if start == "module" else source.text
+    try:
+        tree = _parser(verbatim).parse(text, start=start)
+    except UnexpectedInput as error:
+        if verbatim:
+            # Known mistakes are recognized by the states of the plain parser.
+            parse_tree(source, start)
+        _explain(source, error, start)
+    _check_nesting(source, tree)
+    return tree
+
+
+def span(part: Tree[Token] | Token) -> Span:
+    if isinstance(part, Tree) and part.meta.empty:
+        return NOWHERE
+    place: Any = part.meta if isinstance(part, Tree) else part
+    return Span(place.line, place.column, place.end_line, place.end_column)
+
+
+def _check_nesting(source: Source, tree: Tree[Token]) -> None:
+    level = [tree]
+    for _ in range(MAX_NESTING):
+        level = [child for node in level for child in node.children if isinstance(child, Tree)]
+    if level:
+        at = next((span(node) for node in level if not node.meta.empty), NOWHERE)
+        raise FaultError(Fault(source, at, f"nested more than {MAX_NESTING} deep"))
+
+
+def _explain(source: Source, error: UnexpectedInput, start: str) -> NoReturn:
+    if isinstance(error, UnexpectedToken):
+        found = _WORDS[error.token.type] if error.token.type in ("_NL", "$END") else None
+        message = f"expected {_expected(error)}, found {found or f'`{error.token}`'}"
+        if start == "module" and (hint := _known_mistake(error)):
+            message += f": {hint}"
+    elif isinstance(error, UnexpectedCharacters) and error.char == '"':
+        message = "this string is not closed on its line"
+    else:
+        message = f"unexpected character {getattr(error, 'char', '')!r}"
+    line, column = max(error.line, 1), max(error.column, 1)
+    width = len(getattr(error, "token", "").strip()) or 1
+    raise FaultError(Fault(source, Span(line, column, line, column + width), message)) from None
+
+
+def _known_mistake(error: UnexpectedToken) -> str | None:
+    def parse(text: str) -> Tree[Token]:
+        return _parser(False).parse(text, start="module")
+
+    # The parser is in another state once it has read a declaration.
+    examples = {
+        hint: [start + text for text in texts for start in ("", "dialect any\n")]
+        for hint, texts in _MISTAKES.items()
+    }
+    return error.match_examples(parse, examples, use_accepts=True)
+
+
+def _expected(error: UnexpectedToken) -> str:
+    words = {
+        _WORDS.get(name) or f"`{_parser(False).get_terminal(name).pattern.value}`"
+        for name in error.accepts or error.expected
+    }
+    if {"a name", "a number", "`(`"} <= words:
+        words = words - _STARTS | {"an expression"}
+    elif "`+`" in words:
+        words = words - _OPERATORS | {"an operator"}
+    *rest, last = sorted(words)
+    return f"{', '.join(rest)} or {last}" if rest else last
