@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from shapewright.sizes import parse_condition, simplest, symbol, to_text
-from shapewright.sizes.residues import separated
+from shapewright.sizes.solving.residues import separated
 
 
 def parsed(text, least=1):

@@ -19,7 +19,7 @@ from shapewright.facts import UNKNOWN, Fact, Open, lattice
 from shapewright.facts.dtypes import FLOAT_BITS, INTEGER_RANGES
 from shapewright.facts.origins import Origin, Placeholder
 from shapewright.sizes import Expr, Symbol
-from shapewright.sizes.terms import order_of
+from shapewright.sizes.algebra.terms import order_of
 from shapewright.solver.frames import TRIP_PORT
 from shapewright.solver.naming import MAX_NAMED_ELEMENTS
 from shapewright.solver.plan import Frame

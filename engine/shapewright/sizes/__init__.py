@@ -1,8 +1,14 @@
 """Symbolic integers, their bounds, and conditions on them. See specs/sizes.md."""
 
-# isort: off
-# `terms` loads first: it imports the modules that implement its operators.
-from shapewright.sizes.terms import (
+from shapewright.sizes import operators as operators
+from shapewright.sizes.algebra.choices import broadcast, broadcastable, maximum, minimum, select
+from shapewright.sizes.algebra.comparisons import at_least, equal
+from shapewright.sizes.algebra.division import ceildiv, truncdiv
+from shapewright.sizes.algebra.evaluation import evaluate
+from shapewright.sizes.algebra.interning import clear_caches
+from shapewright.sizes.algebra.logic import all_of, any_of, conjuncts, negate
+from shapewright.sizes.algebra.substitution import linear, substitute
+from shapewright.sizes.algebra.terms import (
     MAX_AXIS,
     MAX_WEIGHT,
     Condition,
@@ -14,20 +20,12 @@ from shapewright.sizes.terms import (
     symbol,
     symbols_of,
 )
-
-# isort: on
-from shapewright.sizes.choices import broadcast, broadcastable, maximum, minimum, select, truncdiv
-from shapewright.sizes.comparisons import at_least, equal
-from shapewright.sizes.division import ceildiv
-from shapewright.sizes.interning import clear_caches
-from shapewright.sizes.learning import fits, narrow, solve
-from shapewright.sizes.logic import all_of, any_of, conjuncts, negate
-from shapewright.sizes.loops import threshold
-from shapewright.sizes.parsing import parse_condition, parse_size
-from shapewright.sizes.printing import to_text
-from shapewright.sizes.requirements import describe, simplest
-from shapewright.sizes.search import nearest, satisfiable
-from shapewright.sizes.substitution import evaluate, linear, substitute
+from shapewright.sizes.solving.equations import fits, narrow, solve
+from shapewright.sizes.solving.loops import threshold
+from shapewright.sizes.solving.requirements import describe, simplest
+from shapewright.sizes.solving.search import nearest, satisfiable
+from shapewright.sizes.text.parsing import parse_condition, parse_size
+from shapewright.sizes.text.printing import to_text
 
 __all__ = [
     "MAX_AXIS",

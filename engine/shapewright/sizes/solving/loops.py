@@ -2,12 +2,12 @@
 
 from functools import reduce
 
-from shapewright.sizes.choices import maximum, minimum, select
-from shapewright.sizes.comparisons import at_least, equal
-from shapewright.sizes.logic import all_of, conjuncts
-from shapewright.sizes.polynomials import atoms_of
-from shapewright.sizes.substitution import linear
-from shapewright.sizes.terms import (
+from shapewright.sizes.algebra.choices import maximum, minimum, select
+from shapewright.sizes.algebra.comparisons import at_least, equal
+from shapewright.sizes.algebra.logic import all_of, conjuncts
+from shapewright.sizes.algebra.polynomials import atoms_of
+from shapewright.sizes.algebra.substitution import linear
+from shapewright.sizes.algebra.terms import (
     Comparison,
     Compound,
     Condition,

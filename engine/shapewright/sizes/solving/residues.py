@@ -5,10 +5,10 @@ from itertools import product
 from math import lcm, prod
 from typing import Any
 
-from shapewright.sizes.comparisons import equal
-from shapewright.sizes.logic import all_of, any_of
-from shapewright.sizes.substitution import substitute
-from shapewright.sizes.terms import (
+from shapewright.sizes.algebra.comparisons import equal
+from shapewright.sizes.algebra.logic import all_of, any_of
+from shapewright.sizes.algebra.substitution import substitute
+from shapewright.sizes.algebra.terms import (
     Comparison,
     Compound,
     Condition,

@@ -2,7 +2,7 @@
 
 from typing import TypeAlias
 
-from shapewright.sizes.terms import Expr, Monomial, Size, monomial_order, order_of
+from shapewright.sizes.algebra.terms import Expr, Monomial, Size, monomial_order, order_of
 
 # The constant is under the empty monomial. No coefficient is 0.
 Polynomial: TypeAlias = dict[Monomial, int]

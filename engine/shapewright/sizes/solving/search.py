@@ -5,12 +5,12 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import combinations, islice
 from typing import Any, NamedTuple, TypeAlias
 
-from shapewright.sizes.comparisons import at_least
-from shapewright.sizes.learning import fits, narrow, solve
-from shapewright.sizes.logic import all_of, conjuncts
-from shapewright.sizes.periodic import solutions
-from shapewright.sizes.substitution import evaluate, substitute
-from shapewright.sizes.terms import (
+from shapewright.sizes.algebra.comparisons import at_least
+from shapewright.sizes.algebra.evaluation import value_of
+from shapewright.sizes.algebra.logic import all_of, conjuncts
+from shapewright.sizes.algebra.periodic import solutions
+from shapewright.sizes.algebra.substitution import substitute
+from shapewright.sizes.algebra.terms import (
     Comparison,
     Condition,
     Size,
@@ -20,6 +20,7 @@ from shapewright.sizes.terms import (
     order_of,
     symbols_of,
 )
+from shapewright.sizes.solving.equations import fits, narrow, solve
 
 Assignment: TypeAlias = dict[Any, int]
 
@@ -227,7 +228,7 @@ class _Search:
 
     def _meets(self, values: Assignment) -> bool:
         try:
-            return bool(evaluate(self._truth, values))
+            return bool(value_of(self._truth, values))
         except ZeroDivisionError:
             return False
 

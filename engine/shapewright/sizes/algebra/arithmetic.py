@@ -2,10 +2,9 @@
 
 from math import gcd
 
-from shapewright.sizes.bounding import terms_interval
-from shapewright.sizes.interning import intern, interned, memoised
-from shapewright.sizes.intervals import Bound
-from shapewright.sizes.polynomials import (
+from shapewright.sizes.algebra.bounding import terms_interval
+from shapewright.sizes.algebra.interning import interned, memoised
+from shapewright.sizes.algebra.polynomials import (
     Polynomial,
     add_product,
     atoms_of,
@@ -13,30 +12,15 @@ from shapewright.sizes.polynomials import (
     expand,
     split,
 )
-from shapewright.sizes.terms import (
+from shapewright.sizes.algebra.terms import (
     MAX_WEIGHT,
     Expr,
     Quotient,
     Size,
-    Steps,
-    Sum,
     Terms,
     monomial_order,
+    size_of_terms,
 )
-
-
-def _with_bounds(terms: Terms, constant: int, lo: Bound, hi: Bound) -> Expr:
-    if not constant and len(terms) == 1:
-        monomial, coefficient = terms[0]
-        if len(monomial) == 1:
-            atom = monomial[0]
-            if coefficient == 1:
-                return atom
-            if isinstance(atom, Steps) and coefficient == atom.whole.step:
-                return atom.whole
-    key = (terms, constant)
-    found: Expr = interned(key) or intern(key, Sum(terms, constant, lo, hi))
-    return found
 
 
 def from_terms(terms: Terms, constant: int) -> Size:
@@ -51,7 +35,7 @@ def from_terms(terms: Terms, constant: int) -> Size:
     lo, hi = terms_interval(terms)
     if lo >= hi:
         return int(lo) + constant
-    return _with_bounds(terms, constant, lo + constant, hi + constant)
+    return size_of_terms(terms, constant, lo + constant, hi + constant)
 
 
 def _other_half(terms: Terms) -> Size | None:
@@ -76,7 +60,7 @@ def collect(polynomial: Polynomial) -> Size:
 def shift(size: Expr, offset: int) -> Expr:
     if not offset:
         return size
-    return _with_bounds(size.terms, size.constant + offset, size.lo + offset, size.hi + offset)
+    return size_of_terms(size.terms, size.constant + offset, size.lo + offset, size.hi + offset)
 
 
 @memoised
@@ -86,7 +70,7 @@ def scale(size: Expr, factor: int) -> Expr:
         return size
     terms = tuple([(monomial, coefficient * factor) for monomial, coefficient in size.terms])
     lo, hi = (size.lo, size.hi) if factor > 0 else (size.hi, size.lo)
-    return _with_bounds(terms, size.constant * factor, lo * factor, hi * factor)
+    return size_of_terms(terms, size.constant * factor, lo * factor, hi * factor)
 
 
 @memoised
@@ -97,7 +81,7 @@ def primitive(size: Expr) -> tuple[int, Expr]:
     if size.terms[0][1] < 0:
         content, lo, hi = -content, hi, lo
     terms = tuple([(monomial, coefficient // content) for monomial, coefficient in size.terms])
-    return content, _with_bounds(terms, 0, lo // content, hi // content)
+    return content, size_of_terms(terms, 0, lo // content, hi // content)
 
 
 @memoised
@@ -154,3 +138,21 @@ def _split_product(polynomial: Polynomial, atom: Expr) -> tuple[Polynomial, Poly
     factor = {monomial: c // content for monomial, c in slope.items()}
     cofactor = divide_exactly(polynomial, factor)
     return None if cofactor is None else (cofactor, factor)
+
+
+def lone_quotient(size: Expr) -> tuple[Size, int] | None:
+    """`n` and `d` with `size == n // d`, if just one term is a quotient by a number, up to sign."""
+    found = None
+    for monomial, sign in size.terms:
+        atom = monomial[0]
+        if isinstance(atom, Quotient) and len(monomial) == 1 and sign in (1, -1):
+            numerator, divisor = atom.parts
+            if isinstance(divisor, int):
+                if found is not None:
+                    return None
+                found = atom, sign, numerator, divisor
+    if found is None:
+        return None
+    atom, sign, numerator, divisor = found
+    rest = from_terms(tuple([term for term in size.terms if term[0] != (atom,)]), size.constant)
+    return (numerator if sign > 0 else divisor - 1 - numerator) + rest * divisor, divisor

@@ -1,11 +1,11 @@
 """Not, and, or. A disjunction is simplified as the negation of a conjunction."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from shapewright.sizes.interning import memoised
-from shapewright.sizes.intervals import Bound
-from shapewright.sizes.terms import (
+from shapewright.sizes.algebra.interning import memoised
+from shapewright.sizes.algebra.intervals import Bound
+from shapewright.sizes.algebra.terms import (
     Comparison,
     Condition,
     Conjunction,
@@ -61,6 +61,27 @@ def all_of(truths: Iterable[Truth]) -> Truth:
 def any_of(truths: Iterable[Truth]) -> Truth:
     """The disjunction. Nothing after a True is drawn from `truths`."""
     return negate(all_of(map(negate, truths)))
+
+
+def join_parts(condition: Junction, judge: Callable[[Condition], Truth]) -> Truth:
+    """An undefined part matters only where no other part decides."""
+    deciding = not isinstance(condition, Conjunction)
+    remaining, undefined = [], None
+    for part in condition.parts:
+        try:
+            truth = judge(part)
+        except ZeroDivisionError as error:
+            undefined = error
+            continue
+        if truth is deciding:
+            return deciding
+        if isinstance(truth, Condition):
+            remaining.append(truth)
+    if remaining:
+        return any_of(remaining) if deciding else all_of(remaining)
+    if undefined is not None:
+        raise undefined
+    return not deciding
 
 
 def implies(premise: Truth, conclusion: Truth) -> bool:

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from math import lcm
 from typing import Any, TypeAlias
 
-from shapewright.sizes.arithmetic import collect, is_linear
-from shapewright.sizes.comparisons import at_least, equal, vanishing
-from shapewright.sizes.intervals import ABOVE_ALL, BELOW_ALL, Bound, as_bound
-from shapewright.sizes.logic import all_of
-from shapewright.sizes.periodic import solutions
-from shapewright.sizes.polynomials import atoms_of, expand, split
-from shapewright.sizes.substitution import substitute
-from shapewright.sizes.terms import (
+from shapewright.sizes.algebra.arithmetic import collect, is_linear
+from shapewright.sizes.algebra.comparisons import at_least, equal, vanishing
+from shapewright.sizes.algebra.intervals import ABOVE_ALL, BELOW_ALL, Bound, as_bound
+from shapewright.sizes.algebra.logic import all_of
+from shapewright.sizes.algebra.periodic import solutions
+from shapewright.sizes.algebra.polynomials import atoms_of, expand, split
+from shapewright.sizes.algebra.substitution import substitute
+from shapewright.sizes.algebra.terms import (
     MAX_AXIS,
     Comparison,
     Condition,

@@ -7,9 +7,9 @@ a symbol with another is replaced by what it is made of, until the shared parts 
 from collections.abc import Iterator
 from math import gcd
 
-from shapewright.sizes.interning import memoised
-from shapewright.sizes.intervals import BELOW_ALL, Bound, Interval, product_interval
-from shapewright.sizes.polynomials import (
+from shapewright.sizes.algebra.interning import memoised
+from shapewright.sizes.algebra.intervals import BELOW_ALL, Bound, Interval, product_interval
+from shapewright.sizes.algebra.polynomials import (
     Polynomial,
     add_product,
     atoms_of,
@@ -18,7 +18,7 @@ from shapewright.sizes.polynomials import (
     split,
     times,
 )
-from shapewright.sizes.terms import (
+from shapewright.sizes.algebra.terms import (
     Broadcast,
     Comparison,
     Compound,

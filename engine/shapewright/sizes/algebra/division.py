@@ -2,12 +2,14 @@
 
 from math import gcd, prod
 
-from shapewright.sizes import choices
-from shapewright.sizes.arithmetic import collect, factorise, from_terms
-from shapewright.sizes.interning import memoised
-from shapewright.sizes.intervals import quotient_interval
-from shapewright.sizes.polynomials import divide, divide_exactly, expand
-from shapewright.sizes.terms import (
+from shapewright.sizes.algebra.arithmetic import collect, factorise, from_terms, lone_quotient
+from shapewright.sizes.algebra.choices import maximum, minimum, select
+from shapewright.sizes.algebra.comparisons import at_least
+from shapewright.sizes.algebra.extremes import extreme
+from shapewright.sizes.algebra.interning import memoised
+from shapewright.sizes.algebra.intervals import quotient_interval
+from shapewright.sizes.algebra.polynomials import divide, divide_exactly, expand
+from shapewright.sizes.algebra.terms import (
     Expr,
     Extreme,
     Maximum,
@@ -27,6 +29,26 @@ def ceildiv(a: Size, b: Size) -> Size:
 def _rounds(a: Size, b: Size) -> bool:
     """False where adding to `a` would hide a factor that it shares with `b`."""
     return isinstance(b, int) or isinstance(a, int) or a.symbols.isdisjoint(b.symbols)
+
+
+def truncdiv(a: Size, b: Size) -> Size:
+    """`a / b`, rounded towards zero."""
+    lo, hi = bounds(b)
+    if lo >= 0:
+        return _towards_zero(a, b)
+    if hi <= 0:
+        return -_towards_zero(a, -b)
+    return select(at_least(b, 0), _towards_zero(a, b), -_towards_zero(a, -b))
+
+
+def _towards_zero(a: Size, b: Size) -> Size:
+    """For a positive `b`."""
+    down = a // b
+    if bounds(a)[0] >= 0 or down * b == a:
+        return down
+    if bounds(a)[0] > -bounds(b)[0]:
+        return maximum(down, 0)
+    return extreme(Maximum, frozenset((down, minimum(ceildiv(a, b), 0))))
 
 
 @memoised
@@ -55,7 +77,7 @@ def by_constant(size: Expr, divisor: int) -> Size:
         assert isinstance(atom, Extreme)
         kind = Minimum if isinstance(atom, Minimum) == (kept[0][1] > 0) else Maximum
         cases = ((part * kept[0][1] + size.constant) // divisor for part in atom.parts)
-        return choices.extreme(kind, frozenset(cases))
+        return extreme(kind, frozenset(cases))
     if kept[0][1] < 0:
         return -((divisor - 1 - size) // divisor)
     parts = (size - whole * divisor, divisor)
@@ -64,24 +86,6 @@ def by_constant(size: Expr, divisor: int) -> Size:
 
 def _is_clamp(atom: Expr) -> bool:
     return isinstance(atom, Extreme) and len(atom.parts) == 2 and isinstance(atom.parts[0], int)
-
-
-def lone_quotient(size: Expr) -> tuple[Size, int] | None:
-    """`n` and `d` with `size == n // d`, if just one term is a quotient by a number, up to sign."""
-    found = None
-    for monomial, sign in size.terms:
-        atom = monomial[0]
-        if isinstance(atom, Quotient) and len(monomial) == 1 and sign in (1, -1):
-            numerator, divisor = atom.parts
-            if isinstance(divisor, int):
-                if found is not None:
-                    return None
-                found = atom, sign, numerator, divisor
-    if found is None:
-        return None
-    atom, sign, numerator, divisor = found
-    rest = from_terms(tuple([term for term in size.terms if term[0] != (atom,)]), size.constant)
-    return (numerator if sign > 0 else divisor - 1 - numerator) + rest * divisor, divisor
 
 
 @memoised

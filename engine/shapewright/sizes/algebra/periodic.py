@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from math import gcd
 from typing import NamedTuple
 
-from shapewright.sizes.bounding import never_falls
-from shapewright.sizes.interning import memoised
-from shapewright.sizes.substitution import evaluate
-from shapewright.sizes.terms import (
+from shapewright.sizes.algebra.bounding import never_falls
+from shapewright.sizes.algebra.evaluation import value_of
+from shapewright.sizes.algebra.interning import memoised
+from shapewright.sizes.algebra.terms import (
     Broadcast,
     Comparison,
     Condition,
@@ -109,7 +109,7 @@ def period_near(size: Size, start: int, period: int, limit: int) -> int | None:
 
 def _by_bisection(condition: Comparison, unknown: Symbol, values: range) -> Solutions:
     def size_at(value: int) -> int:
-        return evaluate(condition.size, {unknown.name: value})
+        return value_of(condition.size, {unknown.name: value})
 
     reached, passed = (bisect_left(values, condition.limit + i, key=size_at) for i in (0, 1))
     stretches = {

@@ -5,9 +5,9 @@ from enum import IntEnum
 from math import gcd, lcm
 from typing import NamedTuple
 
-from shapewright.sizes.arithmetic import collect, factorise, is_linear
-from shapewright.sizes.polynomials import atoms_of, divide_exactly, expand, split
-from shapewright.sizes.terms import (
+from shapewright.sizes.algebra.arithmetic import collect, factorise, is_linear
+from shapewright.sizes.algebra.polynomials import atoms_of, divide_exactly, expand, split
+from shapewright.sizes.algebra.terms import (
     Broadcast,
     Comparison,
     Condition,

@@ -1,34 +1,29 @@
-"""Putting sizes or numbers in the place of symbols."""
+"""Putting sizes in the place of symbols."""
 
-import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import reduce
-from typing import Any, overload
+from typing import overload
 
-from shapewright.sizes import choices, comparisons
-from shapewright.sizes.arithmetic import collect
-from shapewright.sizes.logic import all_of, any_of, negate
-from shapewright.sizes.polynomials import Polynomial, add_product, expand, split
-from shapewright.sizes.terms import (
+from shapewright.sizes.algebra import choices, comparisons
+from shapewright.sizes.algebra.arithmetic import collect
+from shapewright.sizes.algebra.extremes import extreme
+from shapewright.sizes.algebra.logic import join_parts, negate
+from shapewright.sizes.algebra.polynomials import Polynomial, add_product, expand, split
+from shapewright.sizes.algebra.terms import (
     Broadcast,
     Comparison,
     Condition,
-    Conjunction,
     Expr,
     Extreme,
     Junction,
-    Minimum,
     Quotient,
     Select,
     Size,
     Steps,
-    Sum,
     Symbol,
     Truth,
     symbols_of,
 )
-
-_HOLDS = {"==": operator.eq, "!=": operator.ne, ">=": operator.ge, "<=": operator.le}
 
 
 @overload
@@ -52,10 +47,6 @@ def substitute(term: Size | Truth, replace: Callable[[Symbol], Size]) -> Size | 
     return rewriter.size(term) if isinstance(term, Expr) else rewriter.truth(term)
 
 
-def substitute_one(size: Size, unknown: Symbol, value: Size) -> Size:
-    return _Rewriter({unknown: value}).size(size)
-
-
 class _Rewriter:
     def __init__(self, changed: dict[Expr, Size]) -> None:
         self._changed = frozenset(changed)
@@ -75,7 +66,7 @@ class _Rewriter:
         if isinstance(size, Quotient):
             return self.size(size.parts[0]) // self.size(size.parts[1])
         if isinstance(size, Extreme):
-            return choices.extreme(type(size), frozenset(map(self.size, size.parts)))
+            return extreme(type(size), frozenset(map(self.size, size.parts)))
         if isinstance(size, Broadcast):
             return reduce(choices.broadcast, map(self.size, size.parts))
         if isinstance(size, Select):
@@ -110,7 +101,7 @@ class _Rewriter:
         if self._changed.isdisjoint(condition.symbols):
             return condition
         if isinstance(condition, Junction):
-            return _join(condition, self.truth)
+            return join_parts(condition, self.truth)
         assert isinstance(condition, Comparison)
         size, limit = self.size(condition.size), condition.limit
         if condition.relation == ">=":
@@ -119,62 +110,6 @@ class _Rewriter:
             return comparisons.at_least(limit, size)
         same = comparisons.equal(size, limit)
         return same if condition.relation == "==" else negate(same)
-
-
-def _join(condition: Junction, judge: Callable[[Condition], Truth]) -> Truth:
-    """An undefined part matters only where no other part decides."""
-    deciding = not isinstance(condition, Conjunction)
-    remaining, undefined = [], None
-    for part in condition.parts:
-        try:
-            truth = judge(part)
-        except ZeroDivisionError as error:
-            undefined = error
-            continue
-        if truth is deciding:
-            return deciding
-        if isinstance(truth, Condition):
-            remaining.append(truth)
-    if remaining:
-        return any_of(remaining) if deciding else all_of(remaining)
-    if undefined is not None:
-        raise undefined
-    return not deciding
-
-
-@overload
-def evaluate(term: Condition, values: Mapping[Any, int]) -> bool: ...
-@overload
-def evaluate(term: Size, values: Mapping[Any, int]) -> int: ...
-def evaluate(term: Size | Truth, values: Mapping[Any, int]) -> int:
-    """The value of `term`, given one for the name of each symbol, within its bounds and step."""
-    if isinstance(term, int):
-        return term
-    if isinstance(term, Symbol):
-        return values[term.name]
-    if isinstance(term, Sum):
-        total = term.constant
-        for monomial, product in term.terms:
-            for atom in monomial:
-                product *= evaluate(atom, values)
-            total += product
-        return total
-    if isinstance(term, Quotient):
-        return evaluate(term.parts[0], values) // evaluate(term.parts[1], values)
-    if isinstance(term, Comparison):
-        return bool(_HOLDS[term.relation](evaluate(term.size, values), term.limit))
-    if isinstance(term, Junction):
-        return _join(term, lambda part: evaluate(part, values)) is True
-    if isinstance(term, Steps):
-        return values[term.whole.name] // term.whole.step
-    if isinstance(term, Select):
-        condition, chosen, other = term.parts
-        return evaluate(chosen if evaluate(condition, values) else other, values)
-    assert isinstance(term, Extreme | Broadcast)
-    numbers = [evaluate(part, values) for part in term.parts]
-    if isinstance(term, Broadcast) and term.lo < 1:
-        return next((number for number in numbers if number != 1), 1)
-    return min(numbers) if isinstance(term, Minimum) else max(numbers)
 
 
 def linear(size: Size, unknown: Symbol) -> tuple[Size, Size] | None:

@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 
-from shapewright.sizes.arithmetic import factorise, is_linear, primitive, replace_atom
-from shapewright.sizes.division import lone_quotient
-from shapewright.sizes.interning import memoised
-from shapewright.sizes.logic import all_of, any_of, negate
-from shapewright.sizes.polynomials import atoms_of
-from shapewright.sizes.terms import (
+from shapewright.sizes.algebra.arithmetic import (
+    factorise,
+    is_linear,
+    lone_quotient,
+    primitive,
+    replace_atom,
+)
+from shapewright.sizes.algebra.interning import memoised
+from shapewright.sizes.algebra.logic import all_of, any_of, negate
+from shapewright.sizes.algebra.polynomials import atoms_of
+from shapewright.sizes.algebra.terms import (
     MAX_WEIGHT,
     Comparison,
     Compound,

@@ -10,10 +10,10 @@ from keyword import iskeyword
 from typing import TypeVar
 
 from shapewright.errors import InputError
-from shapewright.sizes.choices import maximum, minimum, select
-from shapewright.sizes.comparisons import at_least, equal
-from shapewright.sizes.logic import all_of, any_of, negate
-from shapewright.sizes.terms import MAX_WEIGHT, Condition, Size, Truth
+from shapewright.sizes.algebra.choices import maximum, minimum, select
+from shapewright.sizes.algebra.comparisons import at_least, equal
+from shapewright.sizes.algebra.logic import all_of, any_of, negate
+from shapewright.sizes.algebra.terms import MAX_WEIGHT, Condition, Size, Truth
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 150

@@ -5,14 +5,14 @@ from collections.abc import Hashable, Iterable, Sequence
 from math import gcd
 from typing import TypeVar
 
-from shapewright.sizes.comparisons import at_least, equal
-from shapewright.sizes.learning import narrow
-from shapewright.sizes.logic import all_of, any_of, conjuncts, negate
-from shapewright.sizes.periodic import Solutions, solutions
-from shapewright.sizes.residues import separated
-from shapewright.sizes.search import refuted
-from shapewright.sizes.substitution import substitute
-from shapewright.sizes.terms import Condition, Size, Symbol, Truth, order_of, symbol
+from shapewright.sizes.algebra.comparisons import at_least, equal
+from shapewright.sizes.algebra.logic import all_of, any_of, conjuncts, negate
+from shapewright.sizes.algebra.periodic import Solutions, solutions
+from shapewright.sizes.algebra.substitution import substitute
+from shapewright.sizes.algebra.terms import Condition, Size, Symbol, Truth, order_of, symbol
+from shapewright.sizes.solving.equations import narrow
+from shapewright.sizes.solving.residues import separated
+from shapewright.sizes.solving.search import refuted
 
 _Tag = TypeVar("_Tag")
 

@@ -7,11 +7,12 @@ result depends on what was computed before.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
-from shapewright.sizes.interning import intern, interned
-from shapewright.sizes.intervals import Bound, as_bound
+from shapewright.sizes.algebra.interning import intern, interned
+from shapewright.sizes.algebra.intervals import Bound, as_bound
 
 MAX_AXIS = 2**31 - 1
 MAX_WEIGHT = 300
@@ -53,9 +54,6 @@ class Term:
         weight += weight >> 4
         self.symbols, self.weight, self.partial, self._order = symbols, weight, partial, None
 
-    def __repr__(self) -> str:
-        return printing.to_text(self)  # type: ignore[arg-type]
-
 
 def order_of(term: Term | int) -> SortKey:
     """The key of the canonical order, in which lighter terms come first."""
@@ -82,67 +80,27 @@ class Expr(Term):
     lo: Bound
     hi: Bound
 
-    def substitute(self, values: Mapping[Any, Size]) -> Size:
-        """This size with symbols, given as such or by name, replaced."""
-        return substitution.substitute(self, _lookup(values))
-
-    def evaluate(self, values: Mapping[Any, int]) -> int:
-        """The number that this size is, given a value for the name of each symbol."""
-        return substitution.evaluate(self, values)
-
-    def __add__(self, other: Size) -> Size:
-        if isinstance(other, int):
-            return arithmetic.shift(self, other)
-        return arithmetic.combine(self, other, 1) if isinstance(other, Expr) else NotImplemented
-
-    def __sub__(self, other: Size) -> Size:
-        if isinstance(other, int):
-            return arithmetic.shift(self, -other)
-        return arithmetic.combine(self, other, -1) if isinstance(other, Expr) else NotImplemented
-
-    def __rsub__(self, other: int) -> Size:
-        return -self + other if isinstance(other, int) else NotImplemented
-
-    def __neg__(self) -> Expr:
-        return arithmetic.scale(self, -1)
-
-    def __mul__(self, other: Size) -> Size:
-        if isinstance(other, int):
-            return arithmetic.scale(self, other) if other else 0
-        return arithmetic.multiply(self, other) if isinstance(other, Expr) else NotImplemented
-
-    __radd__ = __add__
-    __rmul__ = __mul__
-
-    def __floordiv__(self, other: Size) -> Size:
-        if isinstance(other, int):
-            return division.by_constant(self, other)
-        return division.by_size(self, other) if isinstance(other, Expr) else NotImplemented
-
-    def __rfloordiv__(self, other: int) -> Size:
-        return division.by_size(other, self) if isinstance(other, int) else NotImplemented
-
-    def __mod__(self, other: Size) -> Size:
-        return self - other * (self // other) if isinstance(other, _SIZES) else NotImplemented
-
-    def __rmod__(self, other: int) -> Size:
-        return other - self * (other // self) if isinstance(other, int) else NotImplemented
-
-    def __ge__(self, other: Size) -> Truth:
-        return comparisons.at_least(self, other) if isinstance(other, _SIZES) else NotImplemented
-
-    def __le__(self, other: Size) -> Truth:
-        return comparisons.at_least(other, self) if isinstance(other, _SIZES) else NotImplemented
-
-    def __gt__(self, other: Size) -> Truth:
-        return self >= other + 1 if isinstance(other, _SIZES) else NotImplemented
-
-    def __lt__(self, other: Size) -> Truth:
-        return self <= other - 1 if isinstance(other, _SIZES) else NotImplemented
+    # `sizes.operators` gives these their meaning, since it takes the rewrites that build on this.
+    substitute: ClassVar[Callable[[Expr, Mapping[Any, Size]], Size]]
+    evaluate: ClassVar[Callable[[Expr, Mapping[Any, int]], int]]
+    __neg__: ClassVar[Callable[[Expr], Expr]]
+    __add__: ClassVar[Callable[[Expr, Size], Size]]
+    __sub__: ClassVar[Callable[[Expr, Size], Size]]
+    __mul__: ClassVar[Callable[[Expr, Size], Size]]
+    __floordiv__: ClassVar[Callable[[Expr, Size], Size]]
+    __mod__: ClassVar[Callable[[Expr, Size], Size]]
+    __radd__: ClassVar[Callable[[Expr, int], Size]]
+    __rsub__: ClassVar[Callable[[Expr, int], Size]]
+    __rmul__: ClassVar[Callable[[Expr, int], Size]]
+    __rfloordiv__: ClassVar[Callable[[Expr, int], Size]]
+    __rmod__: ClassVar[Callable[[Expr, int], Size]]
+    __ge__: ClassVar[Callable[[Expr, Size], Truth]]
+    __le__: ClassVar[Callable[[Expr, Size], Truth]]
+    __gt__: ClassVar[Callable[[Expr, Size], Truth]]
+    __lt__: ClassVar[Callable[[Expr, Size], Truth]]
 
 
 Size: TypeAlias = int | Expr
-_SIZES = (int, Expr)
 
 
 class Symbol(Expr):
@@ -196,7 +154,7 @@ class Steps(Expr):
         return self.whole._sort_key()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return division.by_constant, (self.whole, self.whole.step)
+        return operator.floordiv, (self.whole, self.whole.step)
 
 
 class Sum(Expr):
@@ -221,7 +179,21 @@ class Sum(Expr):
         return (tuple((monomial_order(m), c) for m, c in self.terms), self.constant)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return arithmetic.from_terms, (self.terms, self.constant)
+        return size_of_terms, (self.terms, self.constant, self.lo, self.hi)
+
+
+def size_of_terms(terms: Terms, constant: int, lo: Bound, hi: Bound) -> Expr:
+    if not constant and len(terms) == 1:
+        monomial, coefficient = terms[0]
+        if len(monomial) == 1:
+            atom = monomial[0]
+            if coefficient == 1:
+                return atom
+            if isinstance(atom, Steps) and coefficient == atom.whole.step:
+                return atom.whole
+    key = (terms, constant)
+    found: Expr = interned(key) or intern(key, Sum(terms, constant, lo, hi))
+    return found
 
 
 class Compound(Expr):
@@ -302,13 +274,8 @@ class Condition(Term):
 
     __slots__ = ()
 
-    def substitute(self, values: Mapping[Any, Size]) -> Truth:
-        """This condition with symbols, given as such or by name, replaced."""
-        return substitution.substitute(self, _lookup(values))
-
-    def evaluate(self, values: Mapping[Any, int]) -> bool:
-        """Whether this condition holds, given a value for the name of each symbol."""
-        return substitution.evaluate(self, values)
+    substitute: ClassVar[Callable[[Condition, Mapping[Any, Size]], Truth]]
+    evaluate: ClassVar[Callable[[Condition, Mapping[Any, int]], bool]]
 
     def __bool__(self) -> bool:
         raise TypeError(f"`{self}` is neither true nor false until its sizes are known")
@@ -382,17 +349,3 @@ def symbols_of(term: Size | Truth) -> frozenset[Symbol]:
 def is_total(term: Size | Truth) -> bool:
     """Whether `term` is defined for all values of its symbols."""
     return isinstance(term, int) or not term.partial
-
-
-def _lookup(values: Mapping[Any, Size]) -> Callable[[Symbol], Size]:
-    return lambda s: values[s] if s in values else values.get(s.name, s)
-
-
-# The operators above are the rewrites of these modules, which in turn build the classes above.
-from shapewright.sizes import (  # noqa: E402
-    arithmetic,
-    comparisons,
-    division,
-    printing,
-    substitution,
-)

@@ -1,4 +1,4 @@
-"""A plainer form for a tangle of choices on one symbol: guessed from values, then proved.
+"""A plainer form for nested choices on one symbol: guessed from values, then proved.
 
 Slices and paddings give terms such as `max(max(n - 1, 0) - min(n, 1), 0)`, which would double with
 each layer. Most are one floor division, cut off at one end: here, `max(n - 2, 0)`.
@@ -7,13 +7,13 @@ each layer. Most are one floor division, cut off at one end: here, `max(n - 2, 0
 from collections import Counter
 from itertools import pairwise
 
-from shapewright.sizes import choices
-from shapewright.sizes.arithmetic import primitive
-from shapewright.sizes.interning import memoised
-from shapewright.sizes.periodic import period_near, solutions
-from shapewright.sizes.polynomials import atoms_of
-from shapewright.sizes.substitution import evaluate
-from shapewright.sizes.terms import (
+from shapewright.sizes.algebra.arithmetic import primitive
+from shapewright.sizes.algebra.evaluation import value_of
+from shapewright.sizes.algebra.extremes import extreme
+from shapewright.sizes.algebra.interning import memoised
+from shapewright.sizes.algebra.periodic import period_near, solutions
+from shapewright.sizes.algebra.polynomials import atoms_of
+from shapewright.sizes.algebra.terms import (
     Compound,
     Expr,
     Extreme,
@@ -36,14 +36,14 @@ def plainer(size: Size) -> Size:
     """`size`, or a lighter term that has the same value everywhere."""
     if isinstance(size, int) or size.weight not in _WEIGHTS or len(size.symbols) > 1:
         return size
-    return _refit(size)
+    return _interpolated(size)
 
 
 @memoised
-def _refit(size: Expr) -> Size:
+def _interpolated(size: Expr) -> Size:
     (unknown,) = size.symbols
     lo, hi = unknown.lo, unknown.hi
-    if size.partial or _tangle(size) < 2 or isinstance(lo, float) or isinstance(hi, float):
+    if size.partial or _choice_count(size) < 2 or isinstance(lo, float) or isinstance(hi, float):
         return size
     start = max(lo, min(_TYPICAL, (lo + hi) // 2) // unknown.step * unknown.step)
     pattern = _staircase(size, unknown, start)
@@ -51,19 +51,19 @@ def _refit(size: Expr) -> Size:
         return size
     guess = pattern
     for end in (lo, hi):
-        value, expected = (evaluate(term, {unknown.name: end}) for term in (size, pattern))
+        value, expected = (value_of(term, {unknown.name: end}) for term in (size, pattern))
         if value != expected:
             kind = Maximum if value > expected else Minimum
-            guess = choices.extreme(kind, frozenset((value, guess)))
+            guess = extreme(kind, frozenset((value, guess)))
     lighter = isinstance(guess, int) or guess.weight < size.weight
     return guess if lighter and _always_zero(size - guess, unknown) else size
 
 
-def _tangle(size: Size) -> int:
+def _choice_count(size: Size) -> int:
     """How many choices `size` holds, a select counting for two."""
     return sum(
         (2 if isinstance(atom, Select) else isinstance(atom, Extreme))
-        + sum(_tangle(part) for part in atom.parts if isinstance(part, Expr))
+        + sum(_choice_count(part) for part in atom.parts if isinstance(part, Expr))
         for atom in atoms_of(size)
         if isinstance(atom, Compound)
     )
@@ -75,7 +75,7 @@ def _staircase(size: Expr, unknown: Symbol, start: int) -> Size | None:
     period = period_near(size, start, step, _MAX_PERIOD * step)
     if period is None or start + period > unknown.hi:
         return None
-    values = [evaluate(size, {unknown.name: x}) for x in range(start, start + period + 1, step)]
+    values = [value_of(size, {unknown.name: x}) for x in range(start, start + period + 1, step)]
     rises = [b - a for a, b in pairwise(values)]
     counts = Counter(rises)
     slope = max(counts, key=lambda rise: (counts[rise], -abs(rise)))

@@ -1,0 +1,1 @@
+"""Terms in normal form: their classes, bounds, rewrites and values."""

@@ -1,0 +1,84 @@
+"""The value of a term, given those of its symbols."""
+
+import operator
+from collections.abc import Iterable, Mapping
+from typing import Any, overload
+
+from shapewright.errors import InputError
+from shapewright.sizes.algebra.logic import join_parts
+from shapewright.sizes.algebra.terms import (
+    Broadcast,
+    Comparison,
+    Condition,
+    Extreme,
+    Junction,
+    Minimum,
+    Quotient,
+    Select,
+    Size,
+    Steps,
+    Sum,
+    Symbol,
+    Truth,
+    order_of,
+    symbols_of,
+)
+
+_HOLDS = {"==": operator.eq, "!=": operator.ne, ">=": operator.ge, "<=": operator.le}
+
+
+class MissingSizeError(InputError, KeyError):
+    """A formula is evaluated without a value for one of its sizes."""
+
+    __str__ = InputError.__str__
+
+
+def check_values(unknowns: Iterable[Symbol], values: Mapping[Any, int]) -> None:
+    """Raises InputError if a symbol has no value, or a negative one where it is a size."""
+    faulty = [s for s in unknowns if s.name not in values or values[s.name] < 0 <= s.lo]
+    if faulty:
+        name = min(faulty, key=order_of).name
+        if name not in values:
+            raise MissingSizeError(f"no value is given for the size {name}")
+        raise InputError(f"the size {name} cannot be {values[name]}: sizes are not negative")
+
+
+@overload
+def evaluate(term: Condition, values: Mapping[Any, int]) -> bool: ...
+@overload
+def evaluate(term: Size, values: Mapping[Any, int]) -> int: ...
+def evaluate(term: Size | Truth, values: Mapping[Any, int]) -> int:
+    """The value of `term`, given one for the name of each symbol, within its bounds and step."""
+    check_values(symbols_of(term), values)
+    return value_of(term, values)
+
+
+def value_of(term: Size | Truth, values: Mapping[Any, int]) -> int:
+    """`evaluate` for values that need no check."""
+    if isinstance(term, int):
+        return term
+    if isinstance(term, Symbol):
+        return values[term.name]
+    if isinstance(term, Sum):
+        total = term.constant
+        for monomial, product in term.terms:
+            for atom in monomial:
+                product *= value_of(atom, values)
+            total += product
+        return total
+    if isinstance(term, Quotient):
+        return value_of(term.parts[0], values) // value_of(term.parts[1], values)
+    if isinstance(term, Comparison):
+        return bool(_HOLDS[term.relation](value_of(term.size, values), term.limit))
+    if isinstance(term, Junction):
+        return join_parts(term, lambda part: bool(value_of(part, values))) is True
+    if isinstance(term, Steps):
+        return values[term.whole.name] // term.whole.step
+    if isinstance(term, Select):
+        condition, chosen, other = term.parts
+        return value_of(chosen if value_of(condition, values) else other, values)
+    assert isinstance(term, Extreme | Broadcast)
+    numbers = [value_of(part, values) for part in term.parts]
+    if isinstance(term, Broadcast) and term.lo < 1:
+        return next((number for number in numbers if number != 1), 1)
+    return min(numbers) if isinstance(term, Minimum) else max(numbers)

@@ -1,0 +1,1 @@
+"""What conditions imply, whether they can hold, and their shortest form."""
