@@ -89,7 +89,9 @@ class RuleSet:
         from shapewright.language.check import check
 
         rules, faults = self, []
-        for unit in _with_imports(units):
+        # The author of an installed dialect names its files to check them.
+        held = {entry.unit.source.text for entries in self._added.values() for entry in entries}
+        for unit in [unit for unit in _with_imports(units) if unit.source.text not in held]:
             faults += check(unit)
             for rule in unit.module.rules:
                 entry = Entry(unit, rule)
