@@ -78,6 +78,8 @@ def kernels_page() -> str:
             for kind, text in _REMARK.findall(block.text):
                 sentence = re.sub(r"\s*\n *# *", " ", text)
                 remarks[kind, sentence] |= users(block, library)
+            for reason in re.findall(r'^  quirk "(.*?)"', block.text, re.M):
+                remarks["Quirk", f"{reason}."] |= users(block, library)
         rows = sorted((", ".join(sorted(ops)), *remark) for remark, ops in remarks.items())
         lines += [f"## {title}\n", "| Ops | Kind | Remark |", "|---|---|---|"]
         lines += [*(f"| {' | '.join(row)} |" for row in rows), ""]
