@@ -46,6 +46,12 @@ GRAPHS = {
     ("branches", "y"): [
         function("short", [], ["w"], weights("w", 2)),
         function("long", [], ["w"], weights("w", 5)),
+        placeholder("x", []),
+        node("y", "If", "x", then_branch=FunctionRef("short"), else_branch=FunctionRef("long")),
+    ],
+    ("fed value", "flag"): [
+        function("short", [], ["w"], weights("w", 2)),
+        function("long", [], ["w"], weights("w", 5)),
         FLAG,
         node("y", "If", "flag", then_branch=FunctionRef("short"), else_branch=FunctionRef("long")),
     ],

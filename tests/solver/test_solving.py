@@ -91,7 +91,7 @@ def test_a_concat_with_an_unknown_part_keeps_the_parts_it_knows():
         node("y", "Fill", "dims", "one"),
         x="[n]",
     )
-    assert shape(result, "y") == "[2, _n1, n]"
+    assert shape(result, "y") == "[2, fed, n]"
 
 
 def test_a_long_chain_needs_no_recursion():

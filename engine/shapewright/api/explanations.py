@@ -41,7 +41,7 @@ _REASONS: Final[dict[Kind, tuple[str, str]]] = {
     "input": ("its shape is not declared", "Declare it with --input '{tensor}=[...]'."),
     "fed value": (
         "a size depends on the values that it is fed",
-        "Make it a constant, or name the size that it decides with --input.",
+        "Give its value with --value, as a number or as a name.",
     ),
     "data": (
         "a size depends on the data",
@@ -53,7 +53,7 @@ _REASONS: Final[dict[Kind, tuple[str, str]]] = {
     ),
     "branches": (
         "its branches differ",
-        "Decide the condition with --input or --assume, or give the branches one shape.",
+        "Decide the condition with --input, --assume or --value, or give the branches one shape.",
     ),
     "loop": (
         "a size changes in a loop, or depends on how often it runs",

@@ -8,10 +8,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from shapewright import sizes
 from shapewright.api.analysis import Analysis
 from shapewright.api.names import TensorNames
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
+from shapewright.api.values import ValueLike, read_value
 from shapewright.errors import InputError, suggestion
 from shapewright.facts import UNKNOWN, Fact, Record, Shape, lattice
 from shapewright.formats import read_model
@@ -19,7 +21,7 @@ from shapewright.gc_pause import gc_paused
 from shapewright.graph import INPUT, Model, Node
 from shapewright.language import RuleSet, load_rules
 from shapewright.language.runtime.trial import VALUE_LIMIT
-from shapewright.sizes import Condition, Expr
+from shapewright.sizes import Expr, Size
 from shapewright.solver import Claim, Claims, Context, MainScope, solve
 
 
@@ -29,6 +31,7 @@ def infer(
     inputs: Mapping[str, ShapeLike] | None = None,
     *,
     assume: Iterable[str] = (),
+    values: Mapping[str, ValueLike] | None = None,
     rules: RuleSet | Iterable[str | PathLike[str]] = (),
     signature: str | None = None,
     tags: Iterable[str] | None = None,
@@ -38,15 +41,19 @@ def infer(
     """Infers the shape of every tensor of a model, given as a path or a parsed proto.
 
     `inputs` gives tensors their shapes, as in `{"x": "[batch, 4]"}`, and `assume` states
-    conditions on the named sizes. `rules` is a rule set, or `.shp` files to add to the shipped
-    one. `signature` and `tags` pick from a SavedModel. With `strict`, an op without a rule is an
-    error. With `trust_annotations`, the shapes that the file records are taken to be true.
+    conditions on the named sizes. `values` gives small inputs their values, as in
+    `{"use_cache": True, "target": "[batch, -1]"}`. `rules` is a rule set, or `.shp` files to add to
+    the shipped one. `signature` and `tags` pick from a model that has several. With `strict`, an op
+    without a rule is an error. With `trust_annotations`, the shapes that the file records are
+    taken to be true.
 
     Shape errors are in the result's `errors`. A model or argument that cannot be used raises
     InputError.
     """
     options = Options(strict, VALUE_LIMIT)
-    task = prepare(model, inputs, assume, rules, signature, tags, trust_annotations, options)
+    task = prepare(
+        model, inputs, assume, rules, signature, tags, trust_annotations, options, values
+    )
     file = Path(model) if isinstance(model, str | PathLike) else None
     return Result(Analysis(task.solve(), strict, file=file))
 
@@ -80,6 +87,7 @@ def prepare(
     tags: Iterable[str] | None,
     trust_annotations: bool,
     options: Options,
+    values: Mapping[str, ValueLike] | None = None,
 ) -> Task:
     if not isinstance(model, Model):
         tag_list = None if tags is None else [tags] if isinstance(tags, str) else list(tags)
@@ -92,13 +100,18 @@ def prepare(
         raise InputError(f"{model.source} needs {model.dialect} rules, not {rules.dialect} ones")
     names = SizeNames([assume] if isinstance(assume, str) else assume)
     given = _assumed(model, inputs or {}, names)
+    fed = _values(model, values or {}, names)
+    for node, port in fed:
+        given.setdefault(node, {}).setdefault(port, Fact())
     model = _with_inputs(model, given, names)
-    _check_names(names.conditions, model, given)
+    _ = names.conditions
+    _check_names(names, model, [*fed.values(), *[f for ps in given.values() for f in ps.values()]])
     for (node, port), fact in model.graph.annotations.items() if trust_annotations else ():
         if isinstance(port, int):
             given.setdefault(node, {}).setdefault(port, fact)
     claims = {
-        node: {i: Claim((fact,)) for i, fact in ports.items()} for node, ports in given.items()
+        node: {i: Claim((fact,), fed=fed.get((node, i))) for i, fact in ports.items()}
+        for node, ports in given.items()
     }
     return Task(model, rules, claims, names, options)
 
@@ -116,6 +129,20 @@ def _assumed(
         except InputError as error:
             raise InputError(f"cannot read the shape {written!r} of {name!r}: {error}") from None
     return assumed
+
+
+def _values(
+    model: Model, values: Mapping[str, ValueLike], names: SizeNames
+) -> dict[tuple[str, int], Fact]:
+    tensors, fed = TensorNames(model), {}
+    for name, written in values.items():
+        if (ref := tensors.require(name)) in fed:
+            raise InputError(f"the value of {name!r} is given twice")
+        try:
+            fed[ref] = read_value(written, names)
+        except InputError as error:
+            raise InputError(f"cannot read the value of {name!r}: {error}") from None
+    return fed
 
 
 def _with_inputs(
@@ -148,14 +175,17 @@ def _input(node: Node, given: Shape, names: SizeNames) -> Node:
     return node._replace(op=INPUT, attrs=Record({"fact": fact}))
 
 
-def _check_names(
-    conditions: list[Condition], model: Model, assumed: Mapping[str, Mapping[int, Fact]]
-) -> None:
-    """An assumption about a name that no input has is a slip."""
-    if not conditions:
+def _check_names(names: SizeNames, model: Model, given: list[Fact]) -> None:
+    """An assumption about a name that no input has is a slip, even one that says nothing new."""
+    if not names.assumptions:
         return
     facts = [node.attrs["fact"] for node in model.graph.nodes.values() if node.op == INPUT]
-    facts += [fact for ports in assumed.values() for fact in ports.values()]
-    known = {str(symbol.name) for symbol in lattice.symbols_in(tuple(facts))}
-    for name in sorted({str(s.name) for c in conditions for s in c.symbols} - known):
-        raise InputError(f"no input has a size named {name!r}{suggestion(name, sorted(known))}")
+    known = {str(symbol.name) for symbol in lattice.symbols_in((*facts, *given))}
+
+    def lookup(name: str) -> Size:
+        if name not in known:
+            raise InputError(f"no input has a size named {name!r}{suggestion(name, sorted(known))}")
+        return names(name)
+
+    for text in names.assumptions:
+        sizes.parse_condition(text, lookup)

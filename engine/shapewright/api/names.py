@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import functools
 import itertools
+import keyword
 import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from typing import Final
 
 from shapewright.errors import InputError, suggestion
 from shapewright.facts.origins import Origin
 from shapewright.graph import Model, Node
 from shapewright.sizes import Symbol
 from shapewright.solver.layered import Layered
+
+_RESERVED: Final = (
+    *keyword.kwlist,
+    *("min", "max", "floor", "ceil", "round", "sqrt", "isqrt", "float32", "float64"),
+)
 
 
 def tensor_name(node: Node, port: int) -> str:
@@ -70,15 +77,21 @@ class TensorNames:
         raise InputError(f"{self.model.source} has no tensor {name!r}{hint}")
 
 
+def _identifier(text: str) -> str:
+    text = re.sub(r"\W", "_", text, flags=re.ASCII)
+    return text if text.isidentifier() else f"_{text}"
+
+
 class SymbolNames:
     """Gives each symbol an identifier.
 
-    An unnamed axis of an input is called after it, as in `image_1`. Any other unknown is `_n1`,
+    An unnamed axis of an input is called after it, as in `image_1`, and the value of an input
+    with one element has the input's name. Any other unknown is `_n1`,
     `_n2` and so on, in the order in which they are first asked for.
     """
 
     def __init__(self, inputs: Collection[str], taken: Collection[str]) -> None:
-        self._inputs, self._taken = inputs, set(taken)
+        self._inputs, self._taken = inputs, {*taken, *_RESERVED}
         self._names: dict[Hashable, str] = {}
         self._numbers = itertools.count(1)
 
@@ -93,8 +106,9 @@ class SymbolNames:
         if isinstance(name, str):
             return name
         if type(name) is Origin and name not in self._names and self.is_input_size(symbol):
-            text = re.sub(r"\W", "_", f"{name.node}_{name.position}", flags=re.ASCII)
-            return self._claim(name, text if text.isidentifier() else f"_{text}")
+            return self._claim(name, _identifier(f"{name.node}_{name.position}"))
+        if type(name) is Origin and name not in self._names and name.part == "fed":
+            return self._claim(name, _identifier(name.node))
         return self.unknown(name)
 
     def unknown(self, key: Hashable) -> str:

@@ -14,6 +14,7 @@ from shapewright.api.inference import Options, Task, prepare
 from shapewright.api.names import TensorNames, tensor_name
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
+from shapewright.api.values import ValueLike
 from shapewright.errors import InputError, ShapeError, suggestion
 from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Fact, Record, Shape, lattice
 from shapewright.facts.origins import is_named
@@ -62,6 +63,7 @@ class Refiner(Result):
         inputs: Mapping[str, ShapeLike] | None = None,
         *,
         assume: Iterable[str] = (),
+        values: Mapping[str, ValueLike] | None = None,
         rules: RuleSet | Iterable[str | PathLike[str]] = (),
         signature: str | None = None,
         tags: Iterable[str] | None = None,
@@ -72,7 +74,9 @@ class Refiner(Result):
     ) -> Refiner:
         """Loads a model as `infer` does. Its own errors are in `errors`; only new ones raise."""
         options = Options(strict, value_limit if propagate_constants else 0)
-        task = prepare(model, inputs, assume, rules, signature, tags, trust_annotations, options)
+        task = prepare(
+            model, inputs, assume, rules, signature, tags, trust_annotations, options, values
+        )
         nodes = task.model.graph.nodes.values()
         version = next((n.version for n in nodes if n.version and "." not in n.op), None)
         refiner = cls.__new__(cls)._start(task, task.solve(), version)
@@ -138,7 +142,7 @@ class Refiner(Result):
         node, claims = self._analysis.graph.nodes[name], dict(self._task.claims.get(name, {}))
         before = dict(enumerate(map(_settled, self._analysis.outputs_of(name))))
         if mode == "replace":
-            claims = {port: Claim(claim.holds) for port, claim in claims.items()}
+            claims = {port: claim._replace(or_else=DEAD) for port, claim in claims.items()}
         elif mode == "merge":
             claims = {port: Claim((fact,)) for port, fact in before.items() if fact is not DEAD}
         elif mode == "relax":

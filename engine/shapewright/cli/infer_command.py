@@ -40,20 +40,24 @@ def command(
 ) -> None:
     """Show the shapes of a model's tensors.
 
-    MODEL is a GraphDef (.pb, .pbtxt), a MetaGraph (.meta), a SavedModel folder or an ONNX file.
-    The table lists its inputs and outputs, or the tensors whose names match PATTERNS.
+    MODEL is a GraphDef (.pb, .pbtxt), a MetaGraph (.meta), a SavedModel folder, an ONNX file, a
+    torch.export archive (.pt2) or a TFLite file. The table lists its inputs and outputs, or the
+    tensors whose names match PATTERNS.
 
     \b
     Examples:
       shapewright infer model.onnx
       shapewright infer frozen.pb --input 'image=[batch, h, w, 3]' 'block4/*'
-      shapewright infer decoder.onnx --assume 'past >= 0' --json
+      shapewright infer decoder.onnx --assume 'past + seq <= 448' --value use_cache=true --json
     """
     analysis = analysis_of(result)
     calls = inference.nested_calls(analysis) if nested else []
+    matching = _matching(result, patterns) if patterns else None
     stored, errors = _stored(result, layout) if layout else ({}, [])
     if as_json:
         answer = inference.as_json(result)
+        if matching is not None:
+            answer["tensors"] = {name: answer["tensors"][name] for name in matching}
         answer["errors"] += map(inference.diagnostic_json, errors)
         if nested:
             answer["nested"] = [inference.call_json(call) for call in calls]
@@ -64,7 +68,7 @@ def command(
     else:
         listed: dict[str, Iterable[str]] = {"inputs": result.inputs, "outputs": result.outputs}
         if everything or patterns:
-            listed = {"tensors": result if everything else _matching(result, patterns)}
+            listed = {"tensors": matching or result}
         sections = [
             (title, inference.tensor_rows(analysis, names)) for title, names in listed.items()
         ]

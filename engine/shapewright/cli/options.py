@@ -30,6 +30,13 @@ _OPTIONS = (
         "--assume", multiple=True, metavar="CONDITION", help="A condition on the named sizes."
     ),
     click.option(
+        "--value",
+        "values",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="A small input's value: a number, true or false, a formula, or a list of these.",
+    ),
+    click.option(
         "--rules", multiple=True, metavar="PATH", help="A .shp file, or a folder of them."
     ),
     click.option("--signature", metavar="KEY", help="Only this signature of a SavedModel."),
@@ -50,10 +57,12 @@ def on_a_model(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     @gc_paused()
     def run(model: str, inputs: Sequence[str], tags: str | None, **options: Any) -> None:
+        shapes = _named(inputs, "--input", "shape", "x=[batch, 224, 224, 3]")
+        values = _named(options.pop("values"), "--value", "value", "use_cache=true")
         passed = {name: options.pop(name) for name in _PASSED_ON}
         tag_list = None if tags is None else tags.split(",")
         with working("inferring shapes"):
-            result = infer(model, _shapes(inputs), tags=tag_list, **passed)
+            result = infer(model, shapes, values=values, tags=tag_list, **passed)
         command(result, **options)
 
     for option in reversed(_OPTIONS):
@@ -61,16 +70,16 @@ def on_a_model(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _shapes(inputs: Sequence[str]) -> dict[str, str]:
-    shapes: dict[str, str] = {}
-    for text in inputs:
-        name, equals, shape = (part.strip() for part in text.partition("="))
-        if not (name and equals and shape):
-            raise InputError(f"--input {text!r} must look like 'x=[batch, 224, 224, 3]'")
-        if name in shapes:
-            raise InputError(f"the shape of {name!r} is given twice")
-        shapes[name] = shape
-    return shapes
+def _named(texts: Sequence[str], option: str, what: str, sample: str) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for text in texts:
+        name, equals, given = (part.strip() for part in text.partition("="))
+        if not (name and equals and given):
+            raise InputError(f"{option} {text!r} must look like {sample!r}")
+        if name in found:
+            raise InputError(f"the {what} of {name!r} is given twice")
+        found[name] = given
+    return found
 
 
 def print_json(result: Result, answer: Mapping[str, Any]) -> None:

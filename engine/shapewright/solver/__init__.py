@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Final
 
 from shapewright.sizes import Condition
+from shapewright.solver.claims import Claim, Claims
 from shapewright.solver.context import Context
-from shapewright.solver.evaluation import Claim, Claims
 from shapewright.solver.scope import MainScope
 
 __all__ = ["ASSUMED", "Claim", "Claims", "Context", "MainScope", "solve"]

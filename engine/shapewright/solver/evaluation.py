@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, MutableMapping
-from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Final
 
 from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Cell, Cells, Fact, lattice
 from shapewright.graph import CONSTANT, INPUT, Node, Ref
 from shapewright.language.runtime.trial import Failure
 from shapewright.solver import guards
 from shapewright.solver.cells import dereferenced
+from shapewright.solver.claims import Claims, fitted
 from shapewright.solver.frames import FrameRun
 from shapewright.solver.learning import Knowledge
 from shapewright.solver.naming import Naming, has_unknowns
@@ -32,17 +33,6 @@ if TYPE_CHECKING:
 _SOURCES: Final = frozenset({INPUT, CONSTANT})
 _ABSENT: Final = Outcome((None,), plain=True)  # type: ignore[arg-type]
 """A parameter for which the caller gave no argument."""
-
-
-class Claim(NamedTuple):
-    """What the user says of a tensor: that all of `holds` is true, and it may be `or_else`."""
-
-    holds: tuple[Fact, ...] = ()
-    or_else: Fact = DEAD
-
-
-Claims: TypeAlias = Mapping[str, Mapping[int, Claim]]
-"""By node and port."""
 
 
 class Evaluator:
@@ -187,10 +177,20 @@ class Evaluator:
                 self.births.add(node.name)
             resolve = self.knowledge.resolve
             naming = Naming(self.function, node.name, in_loop, outcome.placeholders, resolve)
+            naming.is_fed = not self.function and self._is_input(node)
             outcome = outcome._replace(outputs=naming.outputs(outcome.outputs))
         if outcome.when:
             outcome = guards.branched(node.name, outcome, guard)
         return outcome._replace(guard=guard, plain=False) if guard or outcome.plain else outcome
+
+    def _is_input(self, node: Node) -> bool:
+        return node.op == INPUT or self.context.role(node.op) == "input"
+
+    def _fitted(self, node: Node, fed: Fact, found: Fact) -> Fact:
+        try:
+            return fitted(fed, found)
+        except ValueError as error:
+            self.plan.refuse(f"the value given for {node.name!r} does not fit: {error}")
 
     def _padded(self, node: Node, outcome: Outcome) -> Outcome:
         """Adds an unknown tensor for each output that the file names or uses."""
@@ -215,8 +215,10 @@ class Evaluator:
             if port >= len(outputs) and outcome.complete:
                 self.plan.refuse(f"{node.name!r} has no output {port}; it has {len(outputs)}")
             outputs += [ANY_TENSOR] * (port + 1 - len(outputs))
-            holds, other = lattice.substitute(tuple(written), self.knowledge.resolve)
+            holds, other, fed = lattice.substitute(tuple(written), self.knowledge.resolve)
             outputs[port] = lattice.relax(outputs[port], other)
+            if written.fed:
+                holds += (self._fitted(node, fed, outputs[port]),)
             for wanted in holds:
                 found = outputs[port]
                 try:

@@ -46,6 +46,9 @@ def has_unknowns(fact: Fact) -> bool:
 class Naming:
     """Names the unknowns of one node. `resolve` applies what was learned of a new symbol."""
 
+    is_fed = False
+    """Whether the node is an input of the model."""
+
     def __init__(
         self,
         function: str,
@@ -83,7 +86,8 @@ class Naming:
         if not items:
             return fact
         bounds = _RANGES[str(fact.dtype)]
-        value = [self._settle(x, port, "element", i, *bounds) for i, x in enumerate(items)]
+        part: Part = "fed" if self.is_fed and len(items) == 1 else "element"
+        value = [self._settle(x, port, part, i, *bounds) for i, x in enumerate(items)]
         if fact.dtype == "bool":
             value = [elements.truth(x) for x in value]
         return Fact(fact.dtype, fact.shape, tuple(value), fact.contents)

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from shapewright.facts import DEAD, variants
 from shapewright.graph import Model, Node
 from shapewright.language.runtime.trial import Write
-from shapewright.solver.evaluation import Claims
+from shapewright.solver.claims import Claims
 from shapewright.solver.layered import Layered
 from shapewright.solver.outcome import Outcome
 from shapewright.solver.plan import Plan, sources

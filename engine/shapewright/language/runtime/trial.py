@@ -9,7 +9,7 @@ from typing import Any, Final, NamedTuple, NoReturn, Protocol
 from shapewright import sizes
 from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Cell, Fact, elements, lattice
 from shapewright.facts.elements import Maybe, is_size
-from shapewright.facts.origins import Placeholder, is_data, is_named
+from shapewright.facts.origins import Placeholder, is_data, is_fed, is_named
 from shapewright.facts.text import NameOf, plain_name, show
 from shapewright.graph import FunctionRef
 from shapewright.sizes import MAX_AXIS, Condition, Size, Symbol
@@ -233,7 +233,7 @@ class Trial:
         """`a` where `test` holds and `b` elsewhere."""
         # A formula that turns on data tells a user no more than an unknown, and keeps growing.
         on_sizes = isinstance(test, Condition) and not any(
-            is_data(symbol) or self.owns(symbol) for symbol in test.symbols
+            (is_data(symbol) and not is_fed(symbol)) or self.owns(symbol) for symbol in test.symbols
         )
         unknowns: dict[tuple[Size, Size], Size] = {}
 
