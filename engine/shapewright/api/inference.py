@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from shapewright import sizes
 from shapewright.api.analysis import Analysis
+from shapewright.api.default_shapes import resized
 from shapewright.api.names import TensorNames
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
@@ -18,7 +19,7 @@ from shapewright.errors import InputError, suggestion
 from shapewright.facts import UNKNOWN, Fact, Record, Shape, lattice
 from shapewright.formats import read_model
 from shapewright.gc_pause import gc_paused
-from shapewright.graph import INPUT, Model, Node
+from shapewright.graph import INPUT, Model, Node, registry
 from shapewright.language import RuleSet, load_rules
 from shapewright.language.runtime.trial import VALUE_LIMIT
 from shapewright.sizes import Expr, Size
@@ -100,6 +101,8 @@ def prepare(
         raise InputError(f"{model.source} needs {model.dialect} rules, not {rules.dialect} ones")
     names = SizeNames([assume] if isinstance(assume, str) else assume)
     given = _assumed(model, inputs or {}, names)
+    if registry.named(model.dialect).resizes_inputs:
+        model = resized(model, given)
     fed = _values(model, values or {}, names)
     for node, port in fed:
         given.setdefault(node, {}).setdefault(port, Fact())

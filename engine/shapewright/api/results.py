@@ -82,7 +82,7 @@ class Result(GraphView[Analysis]):
         if analysis.file is None:
             raise InputError("only a model that `infer` read from a path can be annotated")
         self._refuse_errors()
-        shapes = Shapes(analysis.facts, analysis.name_of)
+        shapes = Shapes(analysis.facts, analysis.name_of, analysis.model.signature)
         registry.require(analysis.model.dialect).annotate(analysis.file, Path(target), shapes)
 
     def draw(self, target: str | PathLike[str], around: str | None = None, radius: int = 3) -> Path:

@@ -64,7 +64,7 @@ class Probe(Trial):
         self.failure: Failure | None = None
         try:
             if rule := scope.context.rule(node):
-                view = node_view(rule, node, scope.function)
+                view = node_view(rule, node, scope.function, scope.context.rules)
                 self.outputs = rule.apply(self, node.attrs.fields, facts[:own], view).facts
         except Failure as failure:
             self.failure = failure

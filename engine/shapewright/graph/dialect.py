@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shapewright.errors import InputError
@@ -49,6 +50,8 @@ class Shapes(NamedTuple):
     facts: Mapping[str, Fact]
     """Those of the main graph by tensor name, with every output of a node, dead or not."""
     name_of: Callable[[Symbol], str]
+    signature: str | None = None
+    """The model's own, as the dialect read it."""
 
 
 class HandleCodec(NamedTuple):
@@ -66,6 +69,11 @@ class Dialect:
 
     rules: Path | None = None
     """The folder of its `.shp` files."""
+    borrows: Mapping[str, str] = MappingProxyType({})
+    """Other dialects by prefix. An op that has no rule here, and is named by a prefix and then an
+    op of that dialect, has that op's rule."""
+    resizes_inputs = False
+    """Whether an input's shape is only a default, so that the user's takes its place."""
     integer = "int64"
     """The dtype of a whole number that is written without one."""
     has_opsets = False

@@ -96,3 +96,5 @@ class Model:
     """More names for tensors of the main graph, such as the keys of a signature."""
     source: str = "the model"
     """How messages name the model: its path, if it has one."""
+    signature: str | None = None
+    """The one that picked `graph`, in a format where each has a graph of its own."""

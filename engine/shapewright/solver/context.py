@@ -75,7 +75,7 @@ class Context:
 
     def apply(self, rule: CompiledRule | None, node: Node, inputs: Inputs, scope: str) -> Outcome:
         """What a node's rule, or else the function of its op's name, makes of its inputs."""
-        view = node_view(rule, node, scope) if rule and rule.node_fields else None
+        view = node_view(rule, node, scope, self.rules) if rule and rule.node_fields else None
         key = (node.op, rule, node.attrs, inputs, view, node.outputs and len(node.outputs))
         outcome = self._memo.get(key)
         if outcome is None or (outcome.reads and not self.cells.still_hold(outcome.reads)):
@@ -126,11 +126,11 @@ class Context:
         return iteration.iterate(trial, entry, test, step)
 
 
-def node_view(rule: CompiledRule, node: Node, scope: str) -> Record:
+def node_view(rule: CompiledRule, node: Node, scope: str, rules: RuleSet) -> Record:
     fields = {
         "device": node.device,
         "name": f"{scope}/{node.name}" if scope else node.name,
-        "op": node.op,
+        "op": rules.name_in_rule(node.op),
         "outputs": UNKNOWN if node.outputs is None else len(node.outputs),
         "version": LATEST if node.version is None else node.version,
     }

@@ -58,10 +58,12 @@ class RuleSet:
         self.dialect = dialect
         self._library = library
         self._added = added or pmap()
+        self._lenders = registry.named(dialect).borrows
         self._found = functools.lru_cache(maxsize=4096)(self._find)
 
     def __contains__(self, op: object) -> bool:
-        return op in self._added or op in self._library
+        is_borrowed = isinstance(op, str) and self._borrowed(op)
+        return op in self._added or op in self._library or bool(is_borrowed)
 
     def __iter__(self) -> Iterator[str]:
         """The names of the ops, in order."""
@@ -74,7 +76,21 @@ class RuleSet:
         """All the rules for an op, oldest first."""
         if op in self._added:
             return self._added[op]
-        return _oldest_first([_shipped_entry(*place) for place in self._library.get(op, ())])
+        own = _oldest_first([_shipped_entry(*place) for place in self._library.get(op, ())])
+        return own or self._borrowed(op)
+
+    def name_in_rule(self, op: str) -> str:
+        """An op as its rule calls it, which for a borrowed rule is without the prefix."""
+        for prefix, lender in self._lenders.items():
+            if any(entry.rule.dialect == lender for entry in self.versions(op)):
+                return op.removeprefix(prefix)
+        return op
+
+    def _borrowed(self, op: str) -> tuple[Entry, ...]:
+        for prefix, lender in self._lenders.items():
+            if op.startswith(prefix):
+                return installed_rules(lender).versions(op.removeprefix(prefix))
+        return ()
 
     def find(self, op: str, version: int | None = None) -> Entry | None:
         """The rule for an op at this opset or producer version; by default the latest."""
@@ -89,13 +105,15 @@ class RuleSet:
         from shapewright.language.check import check
 
         rules, faults = self, []
+        prefixes = {lender: prefix for prefix, lender in self._lenders.items()} | {self.dialect: ""}
         # The author of an installed dialect names its files to check them.
         held = {entry.unit.source.text for entries in self._added.values() for entry in entries}
         for unit in [unit for unit in _with_imports(units) if unit.source.text not in held]:
             faults += check(unit)
             for rule in unit.module.rules:
                 entry = Entry(unit, rule)
-                for op in rule.ops if rule.dialect == self.dialect else ():
+                prefix = prefixes.get(rule.dialect)
+                for op in () if prefix is None else [prefix + op for op in rule.ops]:
                     faults += _conflicts(op, entry, rules.versions(op))
                     rules = rules._with_entry(op, entry)
         refuse(faults)
