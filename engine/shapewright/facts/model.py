@@ -83,7 +83,11 @@ class Record(Mapping[str, Any]):
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is Record and self.fields == other.fields
+        if type(other) is not Record or self.fields != other.fields:
+            return False
+        # As attributes, 1, 1.0 and true can give results of different dtypes.
+        theirs = other.fields
+        return all([type(value) is type(theirs[name]) for name, value in self.fields.items()])  # noqa: C419
 
     def __repr__(self) -> str:
         return f"Record({self.fields!r})"

@@ -9,6 +9,7 @@ from shapewright.graph.model import (
     Graph,
     Model,
     Node,
+    Operand,
     Port,
     Ref,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "Graph",
     "Model",
     "Node",
+    "Operand",
     "Port",
     "Ref",
 ]

@@ -81,6 +81,8 @@ class Dialect:
     has_optional_inputs = True
     has_named_ports = False
     """Whether files refer to an op's ports by name, so that a rule must use the real names."""
+    has_named_arguments = False
+    """Whether a node has all its arguments as attributes, with an `Operand` for each input."""
     has_type_attributes = False
     """Whether an attribute can be a dtype or a shape."""
     precedence = 0

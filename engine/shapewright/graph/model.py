@@ -39,11 +39,25 @@ class FunctionRef(NamedTuple):
     """For a subgraph, the types that it states for its `inputs` and `outputs`."""
 
 
+@dataclass(frozen=True, slots=True)
+class Operand:
+    """An attribute, or an item of one, that the graph computes: the node's input at `position`.
+
+    Only a dialect with `has_named_arguments` has these.
+    """
+
+    position: int
+    is_number: bool = False
+    """Whether the framework takes it for a plain number, and not for a tensor."""
+    is_overwritten: bool = False
+    """Whether its elements may have changed since it was computed."""
+
+
 class Node(NamedTuple):
     """One use of an op.
 
     An attribute is an int, float, bool or str (a dtype is its name), a tuple of attributes, a
-    shape, a `Fact`, a `FunctionRef` or an `AttrRef`.
+    shape, a `Fact`, a `FunctionRef`, an `AttrRef` or an `Operand`.
     """
 
     name: str

@@ -8,11 +8,13 @@ from weakref import WeakKeyDictionary
 
 from shapewright.facts import ANY_TENSOR, DEAD, Fact, Open, Record, elements
 from shapewright.facts.elements import Maybe
+from shapewright.graph import registry
 from shapewright.language import syntax as s
 from shapewright.language.codegen import signature, statements
 from shapewright.language.codegen.emitter import Environment
 from shapewright.language.codegen.expressions import Compiler
 from shapewright.language.codegen.program import Function, Value, listed
+from shapewright.language.runtime.arguments import Binder
 from shapewright.language.runtime.operators import as_list, as_tensor
 from shapewright.language.runtime.trial import Failure, Trial, Unreached
 from shapewright.language.syntax.names import dtype_variables
@@ -73,6 +75,7 @@ class CompiledRule:
         self._ports: tuple[s.Port, ...] = rule.outputs
         self._positions = {port.name: i for i, port in enumerate(rule.outputs)}
         self._is_flat = not any(port.when or port.arity == "..." for port in rule.outputs)
+        self._binder = Binder(rule) if registry.named(rule.dialect).has_named_arguments else None
         code = compiler.code
         attrs, inputs, node = code.parameter(), code.parameter(), code.parameter()
         scope.values["node"] = node
@@ -105,6 +108,8 @@ class CompiledRule:
 
         Raises Failure, Unreached or Overrun, and TypeError for a value of the wrong kind.
         """
+        if self._binder:
+            attrs, inputs = self._binder.bind(attrs, inputs)
         try:
             results = self._body(trial, attrs, inputs, node)
         except Failure as failure:

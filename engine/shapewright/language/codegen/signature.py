@@ -12,6 +12,7 @@ from shapewright.language.codegen.emitter import Emitter, Environment
 from shapewright.language.codegen.patterns import Patterns
 from shapewright.language.codegen.program import Value, listed
 from shapewright.language.runtime import operators as ops
+from shapewright.language.runtime.arguments import Dealt
 from shapewright.language.runtime.builtins.lists import repeat
 from shapewright.language.runtime.trial import Failure, Overrun, Trial, Unreached
 from shapewright.language.syntax.names import KINDS, bound_names, dtype_variables
@@ -63,7 +64,8 @@ def _domain(
     for choice in choices:
         if isinstance(choice, s.ListKind):
             item = code.variable()
-            each = f"all([{_domain(compiler, choice.choices, scope, item)} for {item} in {value}])"
+            fits = f"{item} is UNKNOWN or {_domain(compiler, choice.choices, scope, item)}"
+            each = f"all([{fits} for {item} in {value}])"
             if choice.length is not None:
                 each += f" and len({value}) == {code.constant(choice.length)}"
             tests.append(f"type({value}) is tuple and {each}")
@@ -101,6 +103,8 @@ def inputs(compiler: Emitter, rule: s.Rule, scope: Environment, facts: Value) ->
 
 def deal(ports: Sequence[s.Port], counts: Sequence[Any], given: Sequence[Any]) -> list[Any]:
     """What each port gets of a flat list. Variadic ports with no stated count share equally."""
+    if type(given) is Dealt:
+        return given.groups
     sizes = [1 if port.arity != "..." else n for port, n in zip(ports, counts, strict=True)]
     free = [i for i, size in enumerate(sizes) if type(size) is not int]
     spare = len(given) - sum(size for size in sizes if type(size) is int)

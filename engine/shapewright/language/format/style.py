@@ -26,7 +26,9 @@ _RELUCTANT: Final = 30
 _SHORT: Final = 36
 """Brackets and operators that span fewer columns than this are broken only reluctantly."""
 
-_TIGHT: Final = frozenset({"field", "minus", "optional", "variadic", "slice", "list_of", "run"})
+_TIGHT: Final = frozenset(
+    {"field", "overload", "minus", "optional", "variadic", "slice", "list_of", "run"}
+)
 _BRACED: Final = frozenset({"block", "match"})
 _LEVELS: Final = {"+": "sum", "-": "sum", "**": "power"}
 

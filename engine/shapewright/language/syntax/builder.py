@@ -132,6 +132,9 @@ class _Builder:
     def on_member(self, _at: s.Span, name: str) -> str:
         return name
 
+    def on_overload(self, _at: s.Span, op: str, overload: str) -> str:
+        return f"{op}.{overload}"
+
     def on_role(self, _at: s.Span, name: str) -> str:
         return name
 

@@ -7,9 +7,10 @@ from typing import Any, Final
 
 from shapewright.facts import DEAD, UNKNOWN, Fact, Open
 from shapewright.facts.dtypes import DTYPES
+from shapewright.facts.elements import Quotient
 from shapewright.graph import FunctionRef
 from shapewright.language.syntax import nodes as s
-from shapewright.sizes import Expr
+from shapewright.sizes import Condition, Expr
 
 CONSTANTS: Final[dict[str, Any]] = {
     "true": True,
@@ -26,8 +27,8 @@ NODE_FIELDS: Final = ("device", "name", "op", "outputs", "version")
 
 KINDS: Final[dict[str, tuple[type, ...]]] = {
     "int": (int, Expr),
-    "float": (float, int),
-    "bool": (bool,),
+    "float": (float, int, Expr, Quotient),
+    "bool": (bool, Condition),
     "string": (str,),
     "type": (str,),
     "shape": (tuple, Open),
