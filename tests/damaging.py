@@ -7,6 +7,7 @@ from google.protobuf import text_format
 import shapewright
 from shapewright.formats import read_bytes
 from shapewright.report import inference
+from shapewright.report.table import Table
 
 NUMBERS = (0, 1, 2, 3, 5, 7, 9, 64, 300, -1, -2, -7, 2**31 - 1, -(2**31), 2**40, 2**63 - 1)
 FLOATS = (0.0, 0.5, -1.0, 1e30, float("inf"), float("nan"))
@@ -142,5 +143,6 @@ def reported(data, dialect):
     """All that `shapewright infer` can print of a model."""
     result = shapewright.infer(read_bytes(data, dialect))
     calls = map(inference.call_json, inference.nested_calls(result))
-    table = inference.table([("tensors", inference.tensor_rows(result, result))])
-    return json.dumps([inference.as_json(result), *calls, *table, inference.summary(result)])
+    table = Table(result._analysis)
+    table.add_tensors("tensors", result._analysis, result)
+    return json.dumps([inference.as_json(result), *calls, *table.lines(True)])

@@ -54,7 +54,10 @@ def test_a_formula_replaces_a_default():
 
 
 def test_floats():
-    assert shape(inferred(RESHAPE, values={"scales": [2, 0.5]}), "z") == "[2 * batch, 3]"
+    assert (
+        shape(inferred(RESHAPE, values={"scales": [2, 0.5], "target": [-1, 6]}), "z")
+        == "[2 * batch, 3]"
+    )
 
 
 def test_a_placeholder_of_unknown_rank_takes_the_shape_of_its_value():

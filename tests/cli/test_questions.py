@@ -79,8 +79,8 @@ def test_explain_as_json(run):
 )
 def test_requires_as_json(run, size, near):
     answer = json.loads(run("requires", UNET, "--near", f"h = {size}", "--json").stdout)
-    assert (answer["requires"], answer["near"]) == (["h % 16 == 0", "w % 16 == 0"], near)
-    assert answer["requirements"][0]["op"] == "Concat"
+    assert (answer["requires"][:2], answer["near"]) == (["h >= 16", "h % 16 == 0"], near)
+    assert answer["requirements"][1]["op"] == "Concat"
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_the_nearest_sizes_include_those_that_are_tied_to_the_given_ones():
     result = solved(*parts, placeholder("z"), x="[h, w]", z="[n]")
     assert result.nearest({"h": 4}).above == {"h": 4, "w": 3}
     assert result.nearest({"h": 13}).above is None
-    assert result.nearest({"n": 0}) == (None, {"n": 1})
+    assert result.nearest({"n": 0}) == ({"n": 0}, {"n": 0})
     with pytest.raises(InputError, match="must be a size"):
         result.nearest({"h": -1})
     with pytest.raises(ShapeError):

@@ -183,8 +183,8 @@ def size_at(formula, n):
 @pytest.mark.parametrize("name", CASES)
 def test_inferred_shape(name):
     body, expected = CASES[name]
-    result = shapewright.infer(model_of(body))
-    assert (result.errors, result.warnings, result.requires) == ((), (), ())
+    result = shapewright.infer(model_of(body), assume="n >= 1")
+    assert (result.errors, result.warnings, result.requires) == ((), (), ("n >= 1",))
     found = [str(size) for size in result["y"].shape]
     unknowns = []
     for formula, wanted in zip(found, expected, strict=True):

@@ -706,7 +706,7 @@ def spelt(shape):
 @pytest.mark.parametrize("name", CASES)
 def test_inferred_shapes_fit_every_run(name):
     definition, expected, runs, dtypes, _ = ran(name)
-    result = shapewright.infer(definition, {"x": "[n, 3]", "y": "[m, 3]"})
+    result = shapewright.infer(definition, {"x": "[n, 3]", "y": "[m, 3]"}, assume="min(m, n) >= 1")
     assert [*map(str, result.errors), *map(str, result.warnings)] == []
     report = as_json(result)
     inferred = {tensor: report["tensors"][tensor] for tensor in dtypes}

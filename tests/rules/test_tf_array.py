@@ -98,4 +98,5 @@ def test_assertion_on_sizes_is_a_requirement():
 
 def test_positions_must_fit_the_table_that_they_index():
     graph = graph_of(lambda x: tf.gather(tf.zeros([64, 8]), tf.range(tf.shape(x)[1])), [None] * 3)
-    assert infer(graph).requires == ("seq <= 64",)
+    result = shapewright.infer(graph.as_graph_def(), {"x": "[batch, seq, 8]"}, assume="seq >= 1")
+    assert result.requires == ("seq >= 1", "seq <= 64")

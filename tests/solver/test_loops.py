@@ -40,7 +40,7 @@ def test_growth_over_a_symbolic_number_of_trips(loop):
 
 @both_styles
 def test_growth_that_is_not_linear_is_unknown(loop):
-    result = run(*loop("out", "x", "m", appending("state")))
+    result = run(*loop("out", "x", "m", appending("state")), y="[m + 1, 3]")
     assert anonymous(result, "out") == "[2 * ?, 3]"
 
 
@@ -115,7 +115,7 @@ def test_items_of_different_sizes_do_not_share_one(loop):
 
 @both_styles
 def test_a_body_that_must_run_and_fails_is_an_error(loop):
-    (error,) = run(*loop("out", "x", "m", BROKEN)).errors
+    (error,) = run(*loop("out", "x", "m", BROKEN), y="[m + 1, 3]").errors
     assert error.op == "MatMul"
 
 
@@ -136,7 +136,7 @@ def test_a_body_that_never_runs_raises_nothing(loop):
 @pytest.mark.parametrize(("limit", "requires"), [("m", ("n == 7",)), ("fed", ())])
 def test_only_a_body_that_must_run_teaches(loop, limit, requires):
     body = [weights("w", 7, 7), node("product", "MatMul", "w", "state")]
-    assert run(*loop("out", "x", limit, body)).requires == requires
+    assert run(*loop("out", "x", limit, body), y="[m + 1, 3]").requires == requires
 
 
 def sliced(begin, end, stride):

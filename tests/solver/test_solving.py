@@ -36,11 +36,11 @@ def test_broadcasting_does_not_make_sizes_equal():
     assert allowed == [(1, 1), (1, 2), (2, 1), (2, 2), (3, 1)]
 
 
-def test_a_named_size_is_positive_unless_widened():
+def test_a_named_size_may_be_zero_unless_assumed_not():
     parts = placeholder("x"), node("s", "Shape", "x"), constant("zero", 0)
     graph = model(*parts, node("y", "Greater", "s", "zero"))
-    assert shapewright.infer(graph, {"x": "[n]"})["y"].value == (True,)
-    assert str(shapewright.infer(graph, {"x": "[n]"}, assume=["n >= 0"])["y"].value[0]) == "n >= 1"
+    assert shapewright.infer(graph, {"x": "[n]"}, assume=["n >= 1"])["y"].value == (True,)
+    assert str(shapewright.infer(graph, {"x": "[n]"})["y"].value[0]) == "n >= 1"
 
 
 def test_two_nodes_never_share_an_unknown():

@@ -88,13 +88,17 @@ class GraphAnalysis(ABC):
         made = [effect for effect in self.scope.results[node].effects if type(effect) is Call]
         return [CallAnalysis(call.scope, self, node) for call in dict.fromkeys(made)]
 
-    def axis_text(self, size: Any) -> str:
+    def is_opaque(self, size: Any) -> bool:
         """A long formula of unknowns tells no more than one unknown does, so it is shown as one."""
+        if not isinstance(size, Expr):
+            return False
+        if all(is_fed(s) or self.symbols.is_input_size(s) for s in size.symbols):
+            return False
+        return " if " in (text := show(size, self.name_of)) or len(text) > 40
+
+    def axis_text(self, size: Any) -> str:
         text = show(size, self.name_of)
-        tangled = isinstance(size, Expr) and (" if " in text or len(text) > 40)
-        if tangled and not all(is_fed(s) or self.symbols.is_input_size(s) for s in size.symbols):
-            return self.symbols.unknown(text)
-        return text
+        return self.symbols.unknown(text) if self.is_opaque(size) else text
 
     def shape_text(self, shape: Shape) -> str:
         if isinstance(shape, Open):
@@ -205,7 +209,7 @@ class Analysis(GraphAnalysis):
         unsolved = [(scope.knowledge.applied(c), node) for c, node in scope.conditions()]
         found = [
             (condition, (condition, node))
-            for condition, node in (*scope.knowledge.lessons, *unsolved)
+            for condition, node in (*scope.knowledge.constraints, *unsolved)
             if isinstance(condition, Condition)
             and all(map(self.symbols.is_input_size, condition.symbols))
         ]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from shapewright.api.analysis import Analysis
 from shapewright.api.names import node_label
+from shapewright.api.nonempty import needing_empty_inputs
 from shapewright.facts import DEAD, UNKNOWN, lattice
 from shapewright.facts.origins import is_named
 from shapewright.facts.text import show
@@ -43,7 +45,20 @@ def warnings(analysis: Analysis) -> list[Diagnostic]:
         "caveat": "what it holds is unknown: ",
     }
     others = [_diagnostic(analysis, p, leads[p.kind]) for p in analysis.problems if p.kind in leads]
-    return [*(() if analysis.strict else _missing_rules(analysis)), *others, *_stale(analysis)]
+    missing = () if analysis.strict else _missing_rules(analysis)
+    return [*missing, *others, *_only_empty(analysis), *_stale(analysis)]
+
+
+def _only_empty(analysis: Analysis) -> Iterator[Diagnostic]:
+    """Sizes that disagree are no error while an empty input hides it, yet seldom meant."""
+    for condition, step in needing_empty_inputs(analysis):
+        from shapewright.explain.blame import imposing_node
+        from shapewright.explain.places import Site
+
+        node = imposing_node(Site(analysis.scope), step, condition)
+        message = f"runs only on an empty input: it requires {show(condition, analysis.name_of)}"
+        path = node.path if node.path[1:] else ()
+        yield Diagnostic(node.path[0], node.node.op, message, path=path)
 
 
 def _diagnostic(analysis: Analysis, problem: Problem, lead: str = "") -> Diagnostic:

@@ -106,7 +106,7 @@ def prepare(
     fed = _values(model, values or {}, names)
     for node, port in fed:
         given.setdefault(node, {}).setdefault(port, Fact())
-    model = _with_inputs(model, given, names)
+    model = _with_inputs(model, given)
     _ = names.conditions
     _check_names(names, model, [*fed.values(), *[f for ps in given.values() for f in ps.values()]])
     for (node, port), fact in model.graph.annotations.items() if trust_annotations else ():
@@ -148,27 +148,23 @@ def _values(
     return fed
 
 
-def _with_inputs(
-    model: Model, assumed: Mapping[str, Mapping[int, Fact]], names: SizeNames
-) -> Model:
+def _with_inputs(model: Model, assumed: Mapping[str, Mapping[int, Fact]]) -> Model:
     """The model in which the user's axes replace the names that its file declares."""
     nodes = model.graph.nodes
-    touched = nodes if names.may_be_zero else assumed
     changed = {}
-    for node in map(nodes.__getitem__, touched):
+    for node in map(nodes.__getitem__, assumed):
         given = assumed.get(node.name, {}).get(0)
         # A stored default that the user feeds is an input.
         if node.op == INPUT or (given and "declared" in node.attrs):
-            changed[node.name] = _input(node, given.shape if given else (), names)
+            changed[node.name] = _input(node, given.shape if given else ())
     if not changed:
         return model
     graph = dataclasses.replace(model.graph, nodes={**nodes, **changed})
     return dataclasses.replace(model, graph=graph)
 
 
-def _input(node: Node, given: Shape, names: SizeNames) -> Node:
-    declared = node.attrs.get("declared", node.attrs["fact"])
-    fact: Fact = lattice.substitute(declared, lambda symbol: names(str(symbol.name)))
+def _input(node: Node, given: Shape) -> Node:
+    fact: Fact = node.attrs.get("declared", node.attrs["fact"])
     if type(fact.shape) is tuple and type(given) is tuple and len(given) == len(fact.shape):
         shape: list[Any] = [
             UNKNOWN if isinstance(old, Expr) and new is not UNKNOWN else old

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from shapewright import sizes
 from shapewright.api.analysis import Analysis
+from shapewright.api.nonempty import NonEmpty
 from shapewright.errors import InputError
 from shapewright.explain.blame import imposing_node
 from shapewright.explain.places import Site
@@ -31,10 +32,11 @@ class Nearest(NamedTuple):
     above: dict[str, int] | None
 
 
-def requirements(analysis: Analysis) -> tuple[Requirement, ...]:
+def requirements(analysis: Analysis, non_empty: bool = False) -> tuple[Requirement, ...]:
+    found = (NonEmpty(analysis) if non_empty else analysis).requirements
     return tuple(
         Requirement(sizes.to_text(condition, analysis.name_of), *_imposer(analysis, *source))
-        for condition, source in analysis.requirements
+        for condition, source in found
     )
 
 
@@ -58,13 +60,9 @@ def nearest(analysis: Analysis, start: Mapping[str, int]) -> Nearest:
     linked = _linked({symbols[name].name for name in start}, conditions)
     bearing = [c for c in conditions if any(symbol.name in linked for symbol in c.symbols)]
     origin = {symbols[name].name: value for name, value in start.items()}
-    # A name is at least 1 even where no condition speaks of it.
-    spoken = {symbol.name for condition in bearing for symbol in condition.symbols}
-    bearing += [
-        sizes.at_least(sizes.symbol(symbol.name), int(symbol.lo))  # type: ignore[misc]
-        for symbol in symbols.values()
-        if symbol.name in origin and symbol.name not in spoken
-    ]
+    # An empty input meets most conditions, and is not what anyone is looking for.
+    kept = [s for s in symbols.values() if s.name in linked and origin.get(s.name) != 0]
+    bearing += NonEmpty(analysis).lower_bounds(kept)
     names = {**dict.fromkeys(start), **{n: None for n, s in symbols.items() if s.name in linked}}
     below, above = (
         None if values is None else {name: values[symbols[name].name] for name in names}

@@ -17,18 +17,16 @@ ShapeLike: TypeAlias = str | Sequence[int | str | Expr | None] | None
 """`"[batch, 4]"`, `["batch", 4]`, or None for an unknown rank."""
 
 _UNKNOWN_AXES: Final = ("?", "None", "none", "null", "-1")
-_NAME: Final = re.compile(r"[^\W\d]\w*")
 
 
 class SizeNames:
-    """The user's named sizes. Each is at least 1, unless an assumption says that it may be 0."""
+    """The user's named sizes, each of which may be 0, and the assumptions about them."""
 
     def __init__(self, assumptions: Iterable[str] = ()) -> None:
         self.assumptions = tuple(assumptions)
-        self.may_be_zero = {name for text in self.assumptions for name in _widened_by(text)}
 
     def __call__(self, name: str) -> Size:
-        return sizes.symbol(name, 0 if name in self.may_be_zero else 1)
+        return sizes.symbol(name)
 
     @functools.cached_property
     def conditions(self) -> list[Condition]:
@@ -65,13 +63,6 @@ def _condition(text: str, lookup: SizeNames) -> sizes.Truth:
         return sizes.parse_condition(text, lookup)
     except InputError as error:
         raise InputError(f"cannot read the assumption {text!r}: {error}") from None
-
-
-def _widened_by(text: str) -> Iterable[str]:
-    """The names of which an assumption says outright that they may be, or are, 0."""
-    name = _NAME.pattern
-    for pattern in (rf"({name})\s*(?:>=\s*0|==\s*0|>\s*-1)\b", rf"\b0\s*(?:<=|==)\s*({name})"):
-        yield from re.findall(pattern, text)
 
 
 def _axis_texts(text: str) -> Sequence[str]:

@@ -8,7 +8,7 @@ from shapewright.api.results import Result
 from shapewright.api.views import analysis_of
 from shapewright.cli.options import finish, json_option, on_a_model, print_json
 from shapewright.cli.screen import show, working
-from shapewright.report import inference
+from shapewright.report import table
 
 
 @click.command("annotate")
@@ -34,5 +34,5 @@ def command(result: Result, output: str, as_json: bool) -> None:
     elif result.errors:
         show([f"did not write {output}"], False)
     else:
-        show([f"wrote {output}", inference.summary(analysis_of(result))], False)
+        show([f"wrote {output}", table.summary(analysis_of(result))], False)
     finish(result)

@@ -9,7 +9,7 @@ from shapewright.api.views import analysis_of
 from shapewright.cli.options import finish, json_option, on_a_model, print_json
 from shapewright.cli.screen import show, working
 from shapewright.errors import InputError
-from shapewright.report import explanations, inference
+from shapewright.report import explanations, inference, table
 
 
 @click.command("explain")
@@ -55,6 +55,5 @@ def _explain(result: Result, name: str, axis: int | None, as_json: bool) -> None
         answer = {"tensor": name, **inference.tensor_json(fact, analysis)}
         print_json(result, {**answer, "axes": [explanations.explanation_json(a) for a in axes]})
         return
-    ((_, dtype, shape),) = inference.tensor_rows(analysis, [name])
-    title = f"{name!r} is {'' if dtype == '?' else dtype}{shape}"
+    title = f"{name!r} is {table.tensor_text(analysis, fact)}"
     show([title, *[line for each in axes for line in explanations.explanation_lines(each)]])

@@ -16,6 +16,7 @@ from shapewright.cli.options import finish, json_option, on_a_model
 from shapewright.cli.screen import show
 from shapewright.errors import InputError, ShapeError, suggestion
 from shapewright.report import inference
+from shapewright.report.table import Table
 
 
 @click.command("infer")
@@ -69,18 +70,14 @@ def command(
         listed: dict[str, Iterable[str]] = {"inputs": result.inputs, "outputs": result.outputs}
         if everything or patterns:
             listed = {"tensors": matching or result}
-        sections = [
-            (title, inference.tensor_rows(analysis, names)) for title, names in listed.items()
-        ]
+        table = Table(analysis)
+        for title, names in listed.items():
+            table.add_tensors(title, analysis, names)
         for call in calls:
             title = f"inside {' > '.join(call.path)} ({call.scope.function})"
-            sections.append((title, inference.tensor_rows(call, call.facts)))
-        sections.append((f"stored ({layout})", inference.stored_rows(stored, analysis)))
-        lines = list(inference.table(sections))
-        if result.requires:
-            kept, remarks = inference.abridged(result.requires, everything)
-            lines += ["requires", *[f"  {line}" for line in (*kept, *remarks)]]
-        show([*lines, inference.summary(analysis)])
+            table.add_tensors(title, call, call.facts)
+        table.add_stored(f"stored ({layout})", stored)
+        show(list(table.lines(everything)))
     finish(result, errors)
 
 

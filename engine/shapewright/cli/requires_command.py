@@ -8,11 +8,15 @@ from typing import Any
 
 import click
 
+from shapewright.api.nonempty import NonEmpty
+from shapewright.api.requirements import requirements as requirements_of
 from shapewright.api.results import Result
+from shapewright.api.views import analysis_of
 from shapewright.cli.options import finish, json_option, on_a_model, print_json
 from shapewright.cli.screen import show, working
 from shapewright.errors import InputError
 from shapewright.report import explanations
+from shapewright.report.table import emptiness_remark
 
 
 @click.command("requires")
@@ -36,7 +40,8 @@ def command(result: Result, near: Sequence[str], everything: bool, as_json: bool
     """
     start = _sizes(near)
     with working("simplifying conditions"):
-        requirements = result.requirements
+        analysis = analysis_of(result)
+        requirements = requirements_of(analysis, non_empty=not as_json)
         # No size is valid in a model that has an error.
         nearest = result.nearest(start) if start and not result.errors else None
     if as_json:
@@ -51,6 +56,7 @@ def command(result: Result, near: Sequence[str], everything: bool, as_json: bool
         lines = list(explanations.requirement_lines(requirements, everything))
         if not lines and not result.errors:
             lines = ["no condition on the input sizes was found"]
+        lines += emptiness_remark(NonEmpty(analysis).may_be_zero)
         show([*lines, *(explanations.nearest_lines(start, nearest) if nearest else ())], False)
     finish(result)
 

@@ -62,7 +62,7 @@ def imposing_node(site: Site, step: str, condition: Condition) -> Visit:
             Visit(Site(body, visit), node)
             for body in visit.site.scope.context.calls.bodies()
             if body.function in functions
-            for other, node in (*body.knowledge.lessons, *body.conditions())
+            for other, node in (*body.knowledge.constraints, *body.conditions())
             if other is condition and node in body.plan.graph.nodes
         )
         if (found := next(inner, None)) is None:

@@ -128,7 +128,7 @@ def lessons(spot: Spot) -> list[tuple[Condition, Visit]]:
         names |= {symbol.name for symbol in lattice.leaf_symbols(parts_of(fact).get(spot.part))}
     return [
         (condition, Visit(visit.site, node))
-        for condition, node in scope.knowledge.lessons
+        for condition, node in scope.knowledge.constraints
         if any(symbol.name in names for symbol in condition.symbols)
     ]
 

@@ -9,7 +9,7 @@ from typing import Any, Final
 from shapewright.api.explanations import MAX_STEPS, Cause, Explanation
 from shapewright.api.names import node_label
 from shapewright.api.requirements import Nearest, Requirement
-from shapewright.report.inference import abridged
+from shapewright.report.table import abridged
 
 MAX_CAUSES: Final = 10
 _MAX_ALIKE: Final = 3

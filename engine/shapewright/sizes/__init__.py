@@ -20,8 +20,10 @@ from shapewright.sizes.algebra.terms import (
     symbol,
     symbols_of,
 )
+from shapewright.sizes.solving.emptiness import split_at_zero
 from shapewright.sizes.solving.equations import fits, narrow, solve
 from shapewright.sizes.solving.loops import threshold
+from shapewright.sizes.solving.relations import Relations, decide, is_ordering
 from shapewright.sizes.solving.requirements import describe, simplest
 from shapewright.sizes.solving.search import nearest, satisfiable
 from shapewright.sizes.text.parsing import parse_condition, parse_size
@@ -32,6 +34,7 @@ __all__ = [
     "MAX_WEIGHT",
     "Condition",
     "Expr",
+    "Relations",
     "Size",
     "Symbol",
     "Truth",
@@ -44,10 +47,12 @@ __all__ = [
     "ceildiv",
     "clear_caches",
     "conjuncts",
+    "decide",
     "describe",
     "equal",
     "evaluate",
     "fits",
+    "is_ordering",
     "linear",
     "maximum",
     "minimum",
@@ -60,6 +65,7 @@ __all__ = [
     "select",
     "simplest",
     "solve",
+    "split_at_zero",
     "substitute",
     "symbol",
     "symbols_of",

@@ -18,5 +18,7 @@ def solve(context: Context, claims: Claims, conditions: Iterable[Condition] = ()
     """Solves the context's model, given what the user says of its tensors and sizes."""
     scope = MainScope(context, context.plan(context.model.graph), {}, claims)
     scope.knowledge.learn([(condition, ASSUMED) for condition in conditions])
+    scope.knowledge.relate()
+    context.relations = scope.knowledge.relations.conditions
     scope.solve()
     return scope

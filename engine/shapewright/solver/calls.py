@@ -109,12 +109,13 @@ class Calls:
             raise Failure(f"{function.name!r} takes {len(names)} inputs, not {len(arguments)}")
         given = dict.fromkeys(names) | dict(zip(names, arguments, strict=False))
         scope = Scope(self.context, plan, given, {})
+        scope.knowledge.relate(self.context.relations)
         scope.solve()
-        taught = [condition for condition, _ in (*scope.knowledge.lessons, *scope.conditions())]
+        found = [condition for condition, _ in (*scope.knowledge.constraints, *scope.conditions())]
         return _Result(
             scope,
             tuple([scope.tensor(ref) for ref in plan.graph.returns]),
-            [c for c in dict.fromkeys(taught) if not any(_is_local(s, scope) for s in c.symbols)],
+            [c for c in dict.fromkeys(found) if not any(_is_local(s, scope) for s in c.symbols)],
             once_each(effect for effect in scope.effects() if type(effect) is not Call),
             tuple(scope.reads.items()),
         )

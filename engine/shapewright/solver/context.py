@@ -20,6 +20,7 @@ from shapewright.language.runtime.trial import (
     Trial,
     Unreached,
 )
+from shapewright.sizes import Condition
 from shapewright.solver import iteration
 from shapewright.solver.calls import Calls
 from shapewright.solver.cells import CellStore, escapes, loses_handle
@@ -46,6 +47,8 @@ class Context:
 
     def __init__(self, model: Model, rules: RuleSet, value_limit: int = VALUE_LIMIT) -> None:
         self.model, self.rules, self.value_limit = model, rules, value_limit
+        self.relations: frozenset[Condition] = frozenset()
+        """What the user assumes of the sizes, which holds inside every function too."""
         self.cells = CellStore()
         self.calls = Calls(self)
         self.compiled = _Compiled(rules)
@@ -56,6 +59,7 @@ class Context:
     def successor(self, model: Model) -> Context:
         """A context for an edit of the model, which shares the memo while that is of use."""
         context = Context(model, self.rules, self.value_limit)
+        context.relations = self.relations
         current = context.generation == self.generation
         if current and len(self._memo) < 10_000 + 4 * len(model.graph.nodes):
             context._memo = self._memo

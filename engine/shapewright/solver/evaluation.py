@@ -83,6 +83,9 @@ class Evaluator:
             if inputs is None:
                 return DEAD_NODE
             outcome = self.context.apply(rule, step, inputs, self.function)
+            if self.knowledge.relations.conditions:
+                outputs = tuple(map(self.knowledge.simplified, outcome.outputs))
+                outcome = outcome._replace(outputs=outputs)
         if outcome.plain and not guard and step.name not in self.assumed:
             return outcome
         return self._finish(step, outcome, guard, in_loop)

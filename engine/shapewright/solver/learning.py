@@ -1,6 +1,7 @@
 """What a scope has learned of its symbols, from the conditions of the nodes that always run.
 
 It is applied where a symbol is born. The consumers then follow by being evaluated again.
+A relation between symbols, which replaces none of them, is applied to each node's outputs.
 """
 
 from __future__ import annotations
@@ -9,9 +10,9 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 from shapewright import sizes
-from shapewright.facts import UNKNOWN, elements
+from shapewright.facts import UNKNOWN, Fact, elements, lattice
 from shapewright.facts.origins import Origin
-from shapewright.sizes import Condition, Size, Symbol, Truth
+from shapewright.sizes import Condition, Expr, Size, Symbol, Truth
 
 
 class Knowledge:
@@ -19,11 +20,17 @@ class Knowledge:
         self.function, self.depths = function, depths
         self.known: dict[Hashable, Size] = {}
         """By a symbol's name: what it equals, or its own narrower self."""
-        self.lessons: list[tuple[Condition, str]] = []
-        """The conditions that taught something, each with its node."""
-        self.teachers: set[str] = set()
-        self._barren: set[Condition] = set()
-        """Conditions that teach nothing, which every round would otherwise try to solve again."""
+        self.constraints: list[tuple[Condition, str]] = []
+        """The conditions that were solved or became relations, each with its node."""
+        self.constraining: set[str] = set()
+        """The nodes of those conditions."""
+        self.relations = sizes.Relations()
+        """Inequalities that no replacement can express. They simplify the outputs of nodes."""
+        self._unsolved: set[Condition] = set()
+        """Conditions that replace no symbol, which every round would otherwise try again."""
+        self._orderings: dict[Condition, str] = {}
+        """Those of them that are to become relations."""
+        self._simplified: dict[Fact, Fact] = {}
 
     def resolve(self, symbol: Symbol) -> Size:
         current, passed = symbol, []
@@ -50,25 +57,55 @@ class Knowledge:
             return term
 
     def learn(self, conditions: Iterable[tuple[Condition, str]]) -> bool:
-        """Whether the conditions taught anything new.
+        """Whether the conditions replace or narrow any symbol.
 
-        One that contradicts what came before teaches nothing: its node fails when it runs again.
+        One that contradicts what came before is left out: its node fails when it runs again.
         """
-        before = len(self.lessons)
+        before = len(self.constraints)
         settled: set[Condition] = set()
         for condition, node in conditions:
             if condition not in settled:
                 settled.add(condition)
                 self._learn(condition, node)
-        return len(self.lessons) > before
+        return len(self.constraints) > before
 
     def would_learn(self, conditions: Iterable[Condition]) -> bool:
         trial = Knowledge(self.function, self.depths)
-        return trial.learn([(self.applied(condition), "") for condition in conditions])
+        solved = trial.learn([(self.applied(condition), "") for condition in conditions])
+        return solved or not trial._orderings.keys() <= self.relations.conditions
+
+    def relate(self, inherited: Iterable[Condition] = ()) -> bool:
+        """Makes relations of the inequalities that were left unsolved. Whether that changed any."""
+        held = [self.applied(c) for c in (*self.relations.conditions, *inherited)]
+        for condition, node in self._orderings.items():
+            if isinstance(current := self.applied(condition), Condition):
+                self._record(current, node)
+                held.append(current)
+        self._orderings.clear()
+        parts = {part for truth in held if truth is not False for part in sizes.conjuncts(truth)}
+        if parts == self.relations.conditions:
+            return False
+        self.relations, self._simplified = sizes.Relations(parts), {}
+        return True
+
+    def simplified(self, fact: Fact) -> Fact:
+        """The fact less the choices that the relations settle."""
+        if fact not in self._simplified:
+            self._simplified[fact] = lattice.map_terms(fact, self._simplified_leaf)
+        return self._simplified[fact]
+
+    def _simplified_leaf(self, leaf: Any) -> Any:
+        return self.relations.simplify(leaf) if isinstance(leaf, Expr | Condition) else leaf
+
+    def _record(self, condition: Condition, node: str) -> None:
+        self.constraints.append((condition, node))
+        self.constraining.add(node)
 
     def _learn(self, condition: Truth, node: str) -> None:
         current = self.applied(condition)
-        if isinstance(current, bool) or current in self._barren:
+        if isinstance(current, Condition):
+            current = sizes.split_at_zero(current)
+        if isinstance(current, bool) or current in self._unsolved:
             return
         if any(map(self._is_unsteady, current.symbols)):
             return
@@ -77,15 +114,16 @@ class Knowledge:
             for part in parts:
                 self._learn(part, node)
             return
-        taught = sizes.solve(current, self._order)
-        taught = {s: size for s, size in taught.items() if elements.tracked(size) is not UNKNOWN}
-        if taught:
-            self.lessons.append((current, node))
-            self.teachers.add(node)
-            self.known.update({symbol.name: size for symbol, size in taught.items()})
+        solved = sizes.solve(current, self._order)
+        solved = {s: size for s, size in solved.items() if elements.tracked(size) is not UNKNOWN}
+        if solved:
+            self._record(current, node)
+            self.known.update({symbol.name: size for symbol, size in solved.items()})
         else:
-            self._barren.add(current)
-        for symbol, size in taught.items():
+            self._unsolved.add(current)
+            if sizes.is_ordering(current):
+                self._orderings[current] = node
+        for symbol, size in solved.items():
             if not (type(size) is Symbol and size.name == symbol.name):
                 self._learn(sizes.fits(size, symbol), node)
 

@@ -14,7 +14,7 @@ from shapewright import sizes
 from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Fact, Record, elements, lattice, variants
 from shapewright.facts.elements import Maybe, is_size
 from shapewright.language.runtime.trial import MAX_NUMBER
-from shapewright.sizes import MAX_AXIS, Condition, Expr, Size, Symbol
+from shapewright.sizes import MAX_AXIS, Condition, Expr, Size, Symbol, Truth
 
 # Only contents that nest ever deeper, such as a list pushed into itself, climb for this long.
 MAX_PASSES: Final = 64
@@ -61,6 +61,8 @@ class LoopSolver:
         self.trip, self.fresh, self.varies = trip, fresh, varies
         self.carried: set[Size] = set()
         self.k = fresh(0, MAX_AXIS)
+        self.runs: Truth = True
+        """What holds if the body runs at all."""
 
     def solve(self, entry: Any) -> Loop:
         first = self.trip(entry)
@@ -73,7 +75,7 @@ class LoopSolver:
             trips = self.fresh(int(first.condition is True), self._most_trips(any_test.condition))
         elif (most := sizes.bounds(trips)[1]) >= 1:
             # Knowing that the body's index is below the count makes `x[i:i + 1]` one row.
-            counter = self.fresh(0, most - 1)
+            counter, self.runs = self.fresh(0, most - 1), sizes.at_least(trips, 1)
             index = sizes.maximum(sizes.minimum(counter, trips - 1), 0)
             head, any_body = self._stabilise(entry, first, index)
         if first.condition is True and any_body.next is not None:
@@ -114,7 +116,7 @@ class LoopSolver:
             if old in self.carried:
                 return self._widened(old, change)
             if self.k in sizes.symbols_of(old):
-                if _with(old, self.k, index + 1) == change.leaf:
+                if self._same(_with(old, self.k, index + 1), change.leaf):
                     return old
                 return self._carry(_with(old, self.k, 0), self._changing(_with(old, self.k, 1)))
             if may_guess and change is not new:
@@ -128,6 +130,11 @@ class LoopSolver:
             return self._symbol(leaf.lo, leaf.hi) if is_size(leaf.leaf) else UNKNOWN
 
         return lattice.map_terms(lattice.combine(head, self._marked(result), differ), adopt)
+
+    def _same(self, a: Any, b: Any) -> bool:
+        """Two formulas for one size may differ in what they make of an empty one."""
+        same = a == b or elements.any_of([elements.negate(self.runs), elements.equal(a, b)])
+        return (sizes.split_at_zero(same) if isinstance(same, Condition) else same) is True
 
     def _marked(self, x: Any, lo: float = -MAX_NUMBER, hi: float = MAX_NUMBER) -> Any:
         if x is None or x is UNKNOWN or type(x) is int:

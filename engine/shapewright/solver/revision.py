@@ -29,7 +29,7 @@ def revise(
     if old.context.generation != variants.generation():
         return None
     reached = _downstream(old.plan, name)
-    if not reached.isdisjoint(sources(node)) or not reached.isdisjoint(old.knowledge.teachers):
+    if not reached.isdisjoint(sources(node)) or not reached.isdisjoint(old.knowledge.constraining):
         return None
     # How many outputs an op without a rule has depends on which are used.
     refs = [ref for ref in (*node.inputs, *(before.inputs if before else ())) if ref and ref[1]]

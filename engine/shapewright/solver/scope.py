@@ -15,7 +15,7 @@ from shapewright.solver.plan import Frame, Step, members
 
 # Each round only narrows what the last left true, so stopping early is sound.
 MAX_ROUNDS: Final = 32
-EAGER_TEACHERS: Final = 8
+MAX_EAGER_NODES: Final = 8
 
 
 class Scope(Evaluator):
@@ -37,7 +37,7 @@ class Scope(Evaluator):
         self.settle()
 
     def _learn_early(self, step: Step, outcome: Outcome) -> None:
-        """Most lessons come in the first layers, and the rest then needs only one pass.
+        """Most constraints come in the first layers, and the rest then needs only one pass.
 
         Past a few, each puts the next off until twice its depth, which keeps the work linear.
         """
@@ -45,7 +45,7 @@ class Scope(Evaluator):
         if depth < self._calm_until or self._awaits_writers():
             return
         if self.knowledge.learn([(condition, step.name) for condition in outcome.conditions]):
-            if len(self.knowledge.teachers) >= EAGER_TEACHERS:
+            if len(self.knowledge.constraining) >= MAX_EAGER_NODES:
                 self._calm_until = 2 * depth + 1
             self._learn()
             self._next_round()
@@ -58,17 +58,27 @@ class Scope(Evaluator):
     def settle(self) -> None:
         self._propagate()
         for _ in range(MAX_ROUNDS):
-            if not self._learn():
+            learned = self._learn()
+            if not (self._relate() or learned):
                 return
             self._next_round()
             self._propagate()
 
     def _learn(self) -> bool:
-        """One lesson can unlock another: `h // 2` being even says more once `h` is known to be."""
-        conditions, taught = list(self.conditions()), 0
-        while taught < MAX_ROUNDS and self.knowledge.learn(conditions):
-            taught += 1
-        return taught > 0
+        """One constraint unlocks another: `h // 2` being even says more once `h` is known to be."""
+        conditions, rounds = list(self.conditions()), 0
+        while rounds < MAX_ROUNDS and self.knowledge.learn(conditions):
+            rounds += 1
+        return rounds > 0
+
+    def _relate(self) -> bool:
+        """Schedules the nodes whose outputs new relations simplify. Whether there are any."""
+        if not self.knowledge.relate():
+            return False
+        simplified, results = self.knowledge.simplified, self.results
+        changed = [n for n in results if any(simplified(x) != x for x in results[n].outputs)]
+        self._schedule([name for name in changed if name in self.plan.positions])
+        return bool(changed)
 
     def conditions(self) -> Iterator[tuple[Condition, str]]:
         """What every successful run meets, each with the node that requires it."""

@@ -38,7 +38,7 @@ def model_of(nodes=(), inputs=(), initializers=(), **more):
 
 
 def size(name):
-    return symbol(name, lo=1)
+    return symbol(name)
 
 
 def test_dtype_codes():
@@ -121,7 +121,7 @@ def test_external_data_is_read_only_inside_the_folder(tmp_path, location, value)
         ([0, -1, None, "", "?", "-1", "None"], (0, *[UNKNOWN] * 6)),
         (["N:0", "in", "max", "3", "größe"], ("N_0", "in_", "max_", "dim_3", "größe")),
         (["a b", "a_b", "a-b", "a b"], ("a_b_2", "a_b", "a_b_3", "a_b_2")),
-        (["past + 1", "past+seq"], (size("past") + 1, size("past") + size("seq"))),
+        (["past + 1", "past+seq"], (UNKNOWN, UNKNOWN)),
         (["a + ", "floor(h/2) + 1"], ("a", "floor_h_2_1")),
     ],
 )

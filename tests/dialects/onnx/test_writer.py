@@ -13,7 +13,7 @@ from shapewright.facts import DEAD, UNKNOWN, Fact
 from shapewright.formats import read_model
 from shapewright.sizes import symbol
 
-BATCH = symbol("batch_size", lo=1)
+BATCH = symbol("batch_size")
 FACTS = {
     "x": Fact("float32", (BATCH, 2)),
     "a": Fact("float32", (BATCH, 2)),
@@ -75,10 +75,10 @@ def test_stale_shapes_are_replaced_and_all_else_is_kept(source, tmp_path):
     assert source.read_bytes() == before
 
 
-def test_formula_in_an_input_reads_back(source):
+def test_formula_in_an_input_reads_back_as_an_annotation(source):
     fact = Fact("float32", (BATCH, BATCH + 1))
     write_annotated(source, source, {"x": fact}, name_of)
-    assert read_model(source).graph.nodes["x"].attrs["fact"] == fact
+    assert read_model(source).graph.annotations["x", 0] == fact
     onnx.checker.check_model(source)
 
 

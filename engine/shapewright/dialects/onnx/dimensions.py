@@ -24,6 +24,7 @@ class Dimensions:
     def __init__(self, inputs: Iterable[Any]) -> None:
         self._symbols: dict[str, Size] = {}
         self._sizes: dict[str, Axis] = {}
+        self._formulas: set[str] = set()
         self.spellings: dict[str, str] = {}
         """The names that had to be changed, by the identifier that each became."""
         texts = dict.fromkeys(text for each in inputs for text in _dim_params(each.type))
@@ -40,17 +41,26 @@ class Dimensions:
             self._sizes[text] = self._derived(text) if isinstance(text, str) else UNKNOWN
         return self._sizes[text]
 
+    def declared(self, text: str) -> Axis:
+        """What `text` means on an input. No runtime checks a formula, so it binds nothing."""
+        return UNKNOWN if text in self._formulas else self.size(text)
+
+    def has_formula(self, value_info: Any) -> bool:
+        """Whether an input's type is also an annotation, to be checked like any other."""
+        return not self._formulas.isdisjoint(_dim_params(value_info.type))
+
     def _read(self, text: str) -> bool:
         if _NO_NAME.fullmatch(text):
             self._sizes[text] = UNKNOWN
         elif _identifier(text) == text:
             self._sizes[text] = self._declare(text)
         elif _is_formula(text):
+            self._formulas.add(text)
             self._sizes[text] = parse_size(text, self._declare)
         return text in self._sizes
 
     def _declare(self, identifier: str) -> Size:
-        return self._symbols.setdefault(identifier, symbol(identifier, lo=1))
+        return self._symbols.setdefault(identifier, symbol(identifier))
 
     def _fresh(self, stem: str) -> str:
         identifier, number = stem, 1
@@ -82,7 +92,7 @@ def _is_formula(text: str) -> bool:
     if not _OPERATOR.search(text):
         return False
     try:
-        size = parse_size(text, lambda name: symbol(name, lo=1))
+        size = parse_size(text, symbol)
     except InputError:
         return False
     return not isinstance(size, int) or size >= 0

@@ -35,7 +35,7 @@ class GraphReader:
         scope = Scope("", 0)
         stored = self._initializers(proto)
         for each in proto.input:
-            fact = read_type(each.type, self._dimensions.size)
+            fact = read_type(each.type, self._dimensions.declared)
             if each.name in stored:
                 attrs = Record({"fact": stored.pop(each.name), "declared": fact})
                 scope.declare(each.name, CONSTANT, attrs)
@@ -46,7 +46,8 @@ class GraphReader:
         names = tuple(each.name for each in proto.output)
         returns = scope.refs(names)
         _refuse_captures(scope)
-        annotations = self._annotations(scope, proto.value_info, proto.output)
+        claimed = list(filter(self._dimensions.has_formula, proto.input))
+        annotations = self._annotations(scope, claimed, proto.value_info, proto.output)
         return Graph(scope.nodes, returns=returns, return_names=names, annotations=annotations)
 
     def add_function(

@@ -1,5 +1,6 @@
 """Sums, products and factors of sizes."""
 
+from itertools import combinations
 from math import gcd
 
 from shapewright.sizes.algebra.bounding import terms_interval
@@ -15,12 +16,15 @@ from shapewright.sizes.algebra.polynomials import (
 from shapewright.sizes.algebra.terms import (
     MAX_WEIGHT,
     Expr,
+    Extreme,
     Quotient,
     Size,
     Terms,
     monomial_order,
     size_of_terms,
 )
+
+_MAX_PAIRED = 6
 
 
 def from_terms(terms: Terms, constant: int) -> Size:
@@ -32,6 +36,8 @@ def from_terms(terms: Terms, constant: int) -> Size:
         return known
     if len(terms) == 2 and (half := _other_half(terms)) is not None:
         return half * terms[0][1] + constant
+    if len(terms) > 1 and (paired := _without_opposed_extremes(terms)) is not None:
+        return paired + constant
     lo, hi = terms_interval(terms)
     if lo >= hi:
         return int(lo) + constant
@@ -47,6 +53,21 @@ def _other_half(terms: Terms) -> Size | None:
         return None
     down, up = whole[0] // 2, (whole[0] + 1) // 2
     return up if part[0] is down else down if part[0] is up else None
+
+
+def _without_opposed_extremes(terms: Terms) -> Size | None:
+    """`min(a, b) + max(a + t, b + t)` is `a + b + t`. Slicing an axis in two gives both."""
+    pairs = [(m[0], c) for m, c in terms if isinstance(m[0], Extreme) and len(m) == 1]
+    for (x, c), (y, d) in combinations(pairs[:_MAX_PAIRED], 2):
+        alike = type(x) is type(y)
+        if c != (-d if alike else d) or len(x.parts) + len(y.parts) > 4:
+            continue
+        a, b = x.parts
+        for p, q in (y.parts, y.parts[::-1]) if x.symbols & y.symbols else ():
+            if a - b == p - q:
+                rest = from_terms(tuple([t for t in terms if t[0] not in ((x,), (y,))]), 0)
+                return rest + c * (a - p if alike else a + q)
+    return None
 
 
 def collect(polynomial: Polynomial) -> Size:

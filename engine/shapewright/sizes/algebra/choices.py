@@ -25,6 +25,7 @@ from shapewright.sizes.algebra.terms import (
     compound,
     is_total,
     order_of,
+    symbols_of,
 )
 
 
@@ -53,6 +54,8 @@ def _broadcast(a: Size, b: Size) -> Size:
     for part in parts:
         if equal(part, 1) is False:
             return part
+    if len(parts) == 2 and symbols_of(a) == symbols_of(b) and equal(*parts) is True:
+        return parts[0]
     los, his = zip(*map(bounds, parts), strict=True)
     lo = 1 if min(los) >= 1 else min(los)
     return compound(Broadcast, tuple(parts), lo, max(his))

@@ -35,12 +35,13 @@ class MissingSizeError(InputError, KeyError):
 
 def check_values(unknowns: Iterable[Symbol], values: Mapping[Any, int]) -> None:
     """Raises InputError if a symbol has no value, or a negative one where it is a size."""
-    faulty = [s for s in unknowns if s.name not in values or values[s.name] < 0 <= s.lo]
-    if faulty:
-        name = min(faulty, key=order_of).name
-        if name not in values:
-            raise MissingSizeError(f"no value is given for the size {name}")
-        raise InputError(f"the size {name} cannot be {values[name]}: sizes are not negative")
+    for unknown in sorted(unknowns, key=order_of):
+        try:
+            value = values[unknown.name]
+        except KeyError:
+            raise MissingSizeError(f"no value is given for the size {unknown}") from None
+        if value < 0 <= unknown.lo:
+            raise InputError(f"the size {unknown} cannot be {value}: sizes are not negative")
 
 
 @overload

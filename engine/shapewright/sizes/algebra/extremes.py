@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
-from shapewright.sizes.algebra.arithmetic import replace_atom
+from shapewright.sizes.algebra.arithmetic import primitive, replace_atom
 from shapewright.sizes.algebra.comparisons import at_least
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.polynomials import atoms_of
 from shapewright.sizes.algebra.terms import (
+    Expr,
     Extreme,
+    Maximum,
     Minimum,
     Size,
     bounds,
@@ -28,6 +30,8 @@ def extreme(kind: type[Extreme], sizes: frozenset[Size]) -> Size:
     parts = _undominated(kind, {part for size in whole for part in _flatten(kind, size)})
     if len(parts) == 1:
         return parts[0]
+    if kind is Minimum and len(parts) == 2 and (flag := _at_most_one_step(*parts)) is not None:
+        return flag
     pick = min if kind is Minimum else max
     los, his = zip(*map(bounds, parts), strict=True)
     lo, hi = pick(los), pick(his)
@@ -36,6 +40,24 @@ def extreme(kind: type[Extreme], sizes: frozenset[Size]) -> Size:
         least, most = bounds(parts[0] + parts[1])
         lo, hi = (lo, min(hi, most // 2)) if kind is Minimum else (max(lo, -(-least // 2)), hi)
     return compound(kind, tuple(parts), lo, hi)
+
+
+def _at_most_one_step(limit: Size, size: Size) -> Size | None:
+    """`min(5 * n, 3)` is `3 * min(n, 1)`."""
+    if isinstance(size, int) or not isinstance(limit, int) or size.lo != 0 or size.constant:
+        return None
+    step, core = primitive(size)
+    return limit * extreme(Minimum, frozenset((core, 1))) if step >= max(limit, 2) else None
+
+
+@memoised
+def absorbed(size: Expr) -> Size:
+    """`size` with what is added to its extreme moved inside, if parts of them cancel there."""
+    for kind in (Minimum, Maximum):
+        if size not in (parts := frozenset(_flatten(kind, size))):
+            inside = extreme(kind, parts)
+            return inside if isinstance(inside, int) or inside.weight < size.weight else size
+    return size
 
 
 def _flatten(kind: type[Extreme], size: Size) -> Iterable[Size]:
@@ -53,10 +75,10 @@ def _flatten(kind: type[Extreme], size: Size) -> Iterable[Size]:
 def _undominated(kind: type[Extreme], sizes: Iterable[Size]) -> list[Size]:
     ordered = sorted(sizes, key=order_of)
     if kind is Minimum:
-        best = min(ordered, key=lambda size: bounds(size)[1])
+        best = min(ordered, key=lambda size: bounds(size)[::-1])
         ordered = [s for s in ordered if s is best or bounds(s)[0] < bounds(best)[1]]
     else:
-        best = max(ordered, key=lambda size: bounds(size)[0])
+        best = max(ordered, key=bounds)
         ordered = [s for s in ordered if s is best or bounds(s)[1] > bounds(best)[0]]
     if len(ordered) > _MAX_COMPARED:
         return ordered

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from shapewright.sizes.algebra.arithmetic import primitive
 from shapewright.sizes.algebra.evaluation import value_of
-from shapewright.sizes.algebra.extremes import extreme
+from shapewright.sizes.algebra.extremes import absorbed, extreme
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.periodic import period_near, solutions
 from shapewright.sizes.algebra.polynomials import atoms_of
@@ -21,6 +21,7 @@ from shapewright.sizes.algebra.terms import (
     Minimum,
     Select,
     Size,
+    Sum,
     Symbol,
     comparison,
 )
@@ -34,6 +35,8 @@ _TYPICAL = 2**16
 
 def plainer(size: Size) -> Size:
     """`size`, or a lighter term that has the same value everywhere."""
+    if isinstance(size, Sum) and len(size.terms) > 1:
+        size = absorbed(size)
     if isinstance(size, int) or size.weight not in _WEIGHTS or len(size.symbols) > 1:
         return size
     return _interpolated(size)

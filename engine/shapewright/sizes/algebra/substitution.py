@@ -41,16 +41,18 @@ def substitute(term: Size | Truth, replace: Callable[[Symbol], Size]) -> Size | 
     if isinstance(term, Symbol):
         return replace(term)
     changed: dict[Expr, Size] = {s: new for s in term.symbols if (new := replace(s)) is not s}
-    if not changed:
-        return term
-    rewriter = _Rewriter(changed)
-    return rewriter.size(term) if isinstance(term, Expr) else rewriter.truth(term)
+    return Rewriter(changed).term(term) if changed else term
 
 
-class _Rewriter:
+class Rewriter:
+    """Builds terms again from their parts, with some atoms replaced."""
+
     def __init__(self, changed: dict[Expr, Size]) -> None:
-        self._changed = frozenset(changed)
+        self._changed = frozenset().union(*[atom.symbols for atom in changed])
         self._done = changed
+
+    def term(self, term: Size | Truth) -> Size | Truth:
+        return self.truth(term) if isinstance(term, Condition) else self.size(term)
 
     def size(self, size: Size) -> Size:
         if isinstance(size, int) or self._changed.isdisjoint(size.symbols):
@@ -61,8 +63,10 @@ class _Rewriter:
         return done
 
     def _rebuild(self, size: Expr) -> Size:
+        if isinstance(size, Symbol):
+            return size
         if isinstance(size, Steps):
-            return self._done[size.whole] // size.whole.step
+            return self.size(size.whole) // size.whole.step
         if isinstance(size, Quotient):
             return self.size(size.parts[0]) // self.size(size.parts[1])
         if isinstance(size, Extreme):

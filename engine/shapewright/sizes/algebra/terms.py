@@ -8,7 +8,7 @@ result depends on what was computed before.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 from shapewright.sizes.algebra.interning import intern, interned
@@ -349,3 +349,24 @@ def symbols_of(term: Size | Truth) -> frozenset[Symbol]:
 def is_total(term: Size | Truth) -> bool:
     """Whether `term` is defined for all values of its symbols."""
     return isinstance(term, int) or not term.partial
+
+
+def parts_of(term: Term) -> Sequence[Any]:
+    """The terms and numbers that `term` is directly made of."""
+    if isinstance(term, Sum):
+        return [atom for monomial, _ in term.terms for atom in monomial]
+    return (term.size,) if isinstance(term, Comparison) else getattr(term, "parts", ())
+
+
+def subterms(term: Term) -> list[Term]:
+    """`term` and every term inside it, each once, and each after its own parts."""
+    found: dict[Term, None] = {}
+
+    def visit(part: object) -> None:
+        if isinstance(part, Term) and part not in found:
+            for inner in parts_of(part):
+                visit(inner)
+            found[part] = None
+
+    visit(term)
+    return list(found)

@@ -5,20 +5,17 @@ from functools import reduce
 from shapewright.sizes.algebra.choices import maximum, minimum, select
 from shapewright.sizes.algebra.comparisons import at_least, equal
 from shapewright.sizes.algebra.logic import all_of, conjuncts
-from shapewright.sizes.algebra.polynomials import atoms_of
 from shapewright.sizes.algebra.substitution import linear
 from shapewright.sizes.algebra.terms import (
     Comparison,
-    Compound,
     Condition,
     Disjunction,
     Junction,
     Quotient,
     Size,
-    Sum,
     Symbol,
     Truth,
-    is_total,
+    subterms,
 )
 
 
@@ -52,15 +49,9 @@ def _first_failure(condition: Condition, counter: Symbol, lasting: bool) -> Size
     return select(all_of(entry), maximum(0, reduce(minimum, ends)), 0) if ends else None
 
 
-def _may_divide_by_zero(term: Size | Truth) -> bool:
-    if is_total(term):
-        return False
-    if isinstance(term, Comparison):
-        return _may_divide_by_zero(term.size)
-    if isinstance(term, Quotient) and equal(term.parts[1], 0) is not False:
-        return True
-    assert isinstance(term, Compound | Junction | Sum)
-    return any(map(_may_divide_by_zero, atoms_of(term) if isinstance(term, Sum) else term.parts))
+def _may_divide_by_zero(condition: Condition) -> bool:
+    quotients = (term for term in subterms(condition) if isinstance(term, Quotient))
+    return any(term.partial and equal(term.parts[1], 0) is not False for term in quotients)
 
 
 def _read(part: Condition, counter: Symbol, lasting: bool) -> Size | Truth | None:

@@ -10,9 +10,10 @@ from shapewright.sizes.algebra.logic import all_of, any_of, conjuncts, negate
 from shapewright.sizes.algebra.periodic import Solutions, solutions
 from shapewright.sizes.algebra.substitution import substitute
 from shapewright.sizes.algebra.terms import Condition, Size, Symbol, Truth, order_of, symbol
+from shapewright.sizes.solving.emptiness import split_at_zero
 from shapewright.sizes.solving.equations import narrow
+from shapewright.sizes.solving.refutation import refuted
 from shapewright.sizes.solving.residues import separated
-from shapewright.sizes.solving.search import refuted
 
 _Tag = TypeVar("_Tag")
 
@@ -75,7 +76,8 @@ def _widened(conditions: Sequence[tuple[Condition, _Tag]]) -> dict[Condition, _T
             widest[s.name] = hull
     tags: dict[Condition, _Tag] = {}
     for condition, tag in conditions:
-        for part in conjuncts(substitute(condition, lambda s: widest[s.name])):
+        wide = conjuncts(substitute(condition, lambda s: widest[s.name]))
+        for part in _open(map(split_at_zero, wide)):
             for plain in conjuncts(separated(part)) if len(part.symbols) > 1 else (part,):
                 tags.setdefault(plain, tag)
     for s, tag in users.items():
@@ -132,6 +134,10 @@ def _imposer(part: Condition, tags: dict[Condition, _Tag], unknown: Symbol) -> _
 def _stated(values: Solutions, unknown: Symbol) -> list[Condition] | None:
     if (regular := _regular(values, unknown)) is not None:
         return regular
+    if isinstance(raised := narrow(unknown, values.lo), Symbol) and raised is not unknown:
+        rest = _stated(values, raised)
+        wide = (part.substitute({raised: unknown}) for part in rest or ())
+        return None if rest is None else _open([at_least(unknown, values.lo), *wide])
     # Small sizes often pass by luck, such as by broadcasting, before a pattern sets in.
     period, lo, hi = values.period, values.lo, values.hi
     early = [last for _, last in values.runs if last + period <= hi]

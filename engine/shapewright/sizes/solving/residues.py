@@ -3,22 +3,18 @@
 from collections.abc import Iterator
 from itertools import product
 from math import lcm, prod
-from typing import Any
 
 from shapewright.sizes.algebra.comparisons import equal
 from shapewright.sizes.algebra.logic import all_of, any_of
 from shapewright.sizes.algebra.substitution import substitute
 from shapewright.sizes.algebra.terms import (
-    Comparison,
-    Compound,
     Condition,
-    Junction,
     Quotient,
     Size,
-    Sum,
     Symbol,
     Truth,
     order_of,
+    subterms,
     symbol,
 )
 
@@ -63,13 +59,8 @@ def _classes(unknown: Symbol, modulus: int) -> dict[int, Size]:
     return found
 
 
-def _divisors(term: Any, unknown: Symbol) -> Iterator[int]:
-    if isinstance(term, int) or unknown not in term.symbols:
-        return
-    if isinstance(term, Quotient) and isinstance(term.parts[1], int):
-        yield term.parts[1]
-    parts: Any = term.parts if isinstance(term, Compound | Junction) else ()
-    if isinstance(term, Sum):
-        parts = [atom for monomial, _ in term.terms for atom in monomial]
-    for part in (term.size,) if isinstance(term, Comparison) else parts:
-        yield from _divisors(part, unknown)
+def _divisors(condition: Condition, unknown: Symbol) -> Iterator[int]:
+    for term in subterms(condition):
+        divisor = term.parts[1] if isinstance(term, Quotient) else None
+        if isinstance(divisor, int) and unknown in term.symbols:
+            yield divisor

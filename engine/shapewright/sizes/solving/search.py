@@ -1,26 +1,22 @@
 """Whether conditions can all hold, and for which sizes. Symbols of one name are one unknown."""
 
 import heapq
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from itertools import combinations, islice
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
-from shapewright.sizes.algebra.comparisons import at_least
 from shapewright.sizes.algebra.evaluation import value_of
 from shapewright.sizes.algebra.logic import all_of, conjuncts
 from shapewright.sizes.algebra.periodic import solutions
-from shapewright.sizes.algebra.substitution import substitute
 from shapewright.sizes.algebra.terms import (
-    Comparison,
     Condition,
-    Size,
     Symbol,
     Truth,
-    bounds,
     order_of,
     symbols_of,
 )
-from shapewright.sizes.solving.equations import fits, narrow, solve
+from shapewright.sizes.solving.equations import narrow
+from shapewright.sizes.solving.refutation import Unified, by_symbol, refuted, unify
 
 Assignment: TypeAlias = dict[Any, int]
 
@@ -29,14 +25,12 @@ Assignment: TypeAlias = dict[Any, int]
 _MAX_SWEEPS = 4
 _MAX_TRIALS = 600
 _MAX_SCAN = 256
-_MAX_ROUNDS = 64
-_MAX_PAIRED = 32
 _FAR = 2**63
 
 
 def satisfiable(conditions: Iterable[Truth]) -> bool | None:
     """True if values were found that meet all, False if there are none, None if undecided."""
-    unified = _unify(conditions)
+    unified = unify(conditions)
     if unified is None or refuted(unified.truth):
         return False
     answer: bool | None = True
@@ -58,76 +52,10 @@ def nearest(
     the sum of the changes. A size that `start` leaves out is given a value near 0. None means
     that the bounded search found nothing.
     """
-    unified = _unify(conditions)
+    unified = unify(conditions)
     if unified is None:
         return None, None
     return _nearest(unified, start, -1), _nearest(unified, start, 1)
-
-
-def refuted(truth: Truth) -> bool:
-    """Whether learning from `truth` leads to a contradiction. False means only that it did not."""
-    for _ in range(_MAX_ROUNDS):
-        if isinstance(truth, bool):
-            return not truth
-        parts = conjuncts(truth)
-        learnt = next(filter(None, (solve(part, order_of) for part in parts)), None)
-        if learnt is None:
-            return _clash(parts) or any(map(_has_no_solution, by_symbol(parts).values()))
-        try:
-            kept = [fits(value, unknown) for unknown, value in learnt.items()]
-            truth = all_of([truth.substitute(learnt), *kept])
-        except ZeroDivisionError:
-            break
-    return False
-
-
-def by_symbol(conditions: Iterable[Condition]) -> dict[Symbol, list[Condition]]:
-    """The conditions that speak of one symbol alone."""
-    found: dict[Symbol, list[Condition]] = {}
-    for condition in conditions:
-        if len(condition.symbols) == 1:
-            found.setdefault(next(iter(condition.symbols)), []).append(condition)
-    return found
-
-
-def _has_no_solution(conditions: list[Condition]) -> bool:
-    values = solutions(all_of(conditions), *conditions[0].symbols)
-    return values is not None and not values.runs
-
-
-def _clash(conditions: Iterable[Condition]) -> bool:
-    """Two sizes that are not negative have no negative sum."""
-    margins = [
-        (part.size - part.limit) * (1 if part.relation == ">=" else -1)
-        for part in conditions
-        if isinstance(part, Comparison) and part.relation in (">=", "<=")
-    ]
-    pairs = combinations(margins[:_MAX_PAIRED], 2)
-    return any(at_least(a + b, 0) is False for a, b in pairs if symbols_of(a) & symbols_of(b))
-
-
-class _Unified(NamedTuple):
-    truth: Truth
-    unknowns: dict[Hashable, Size]
-
-
-def _unify(conditions: Iterable[Truth]) -> _Unified | None:
-    """The conjunction, over one symbol for each name. None if that alone is a contradiction."""
-    listed = list(conditions)
-    unknowns: dict[Hashable, Size] = {}
-    for unknown in sorted({s for c in listed for s in symbols_of(c)}, key=order_of):
-        known = unknowns.get(unknown.name, unknown)
-        common = narrow(unknown, *bounds(known), known.step if isinstance(known, Symbol) else 1)
-        if common is None:
-            return None
-        unknowns[unknown.name] = common
-    try:
-        truth = all_of(
-            c if isinstance(c, bool) else substitute(c, lambda s: unknowns[s.name]) for c in listed
-        )
-    except ZeroDivisionError:
-        return None
-    return None if truth is False else _Unified(truth, unknowns)
 
 
 class _Group(NamedTuple):
@@ -146,7 +74,7 @@ def _groups(truth: Truth) -> list[_Group]:
     return [_Group(sorted(symbols, key=order_of), parts) for symbols, parts in sets]
 
 
-def _nearest(unified: _Unified, start: Mapping[Any, int], direction: int) -> Assignment | None:
+def _nearest(unified: Unified, start: Mapping[Any, int], direction: int) -> Assignment | None:
     found = dict(start)
     groups = _groups(unified.truth)
     for name, unknown in unified.unknowns.items():

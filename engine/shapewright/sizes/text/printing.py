@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from shapewright.sizes.algebra.arithmetic import collect, factorise, is_linear
 from shapewright.sizes.algebra.polynomials import atoms_of, divide_exactly, expand, split
+from shapewright.sizes.algebra.substitution import Rewriter
 from shapewright.sizes.algebra.terms import (
     Broadcast,
     Comparison,
@@ -110,6 +111,17 @@ def _remainder_in(size: Expr) -> tuple[Size, Size, Size, Size] | None:
     return None
 
 
+def _shared_condition(size: Expr) -> tuple[Condition, Size, Size] | None:
+    """`size` as one conditional, if several in it have the same condition."""
+    selects = [atom for atom in atoms_of(size) if isinstance(atom, Select)]
+    if size.partial or len(selects) < 2 or len({atom.parts[0] for atom in selects}) > 1:
+        return None
+    chosen, other = (
+        Rewriter({atom: atom.parts[arm] for atom in selects}).size(size) for arm in (1, 2)
+    )
+    return selects[0].parts[0], chosen, other
+
+
 def _completed_product(size: Expr) -> Expr | None:
     """For `x * y + b * x + a * y`, which an area gives, `(x + a) * (y + b)`."""
     if len(size.terms) != 3:
@@ -145,6 +157,11 @@ class _Printer:
             number, factors = factorise(size)
             if len(factors) > 1:
                 forms.append(_product(*self._piece(factors, number)))
+        if (cases := _shared_condition(size)) is not None:
+            condition, chosen, other = cases
+            forms.append(
+                _conditional(self.size(chosen), self.condition(condition), self.size(other))
+            )
         return min(forms, key=lambda form: len(form.text))
 
     def _pieces(self, size: Size) -> tuple[list[_Piece], int]:
