@@ -5,19 +5,21 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from shapewright.errors import InputError, RuleError, ShapeError, ShapewrightError
+from shapewright.errors import CopyWarning, InputError, RuleError, ShapeError, ShapewrightError
 
 if TYPE_CHECKING:
     from shapewright.api.diagnostics import Diagnostic
     from shapewright.api.inference import infer
     from shapewright.api.refiner import Refiner
     from shapewright.api.results import Result
+    from shapewright.api.rewriting import annotate
     from shapewright.api.tensors import Tensor
     from shapewright.api.variants import UNKNOWN, register_variant, register_variant_operation
     from shapewright.language import RuleSet, load_rules
 
 __all__ = [
     "UNKNOWN",
+    "CopyWarning",
     "Diagnostic",
     "InputError",
     "Refiner",
@@ -27,6 +29,7 @@ __all__ = [
     "ShapeError",
     "ShapewrightError",
     "Tensor",
+    "annotate",
     "infer",
     "load_rules",
     "register_variant",
@@ -41,6 +44,7 @@ _HOMES = {
     "Result": "api.results",
     "RuleSet": "language",
     "Tensor": "api.tensors",
+    "annotate": "api.rewriting",
     "infer": "api.inference",
     "load_rules": "language",
     "register_variant": "api.variants",

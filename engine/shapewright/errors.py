@@ -27,6 +27,10 @@ class ShapeError(ShapewrightError):
         self.node = node
 
 
+class CopyWarning(UserWarning):
+    """What the user of a model that we wrote should know, such as a condition that it relies on."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The end of a message about a misspelt `name`: the nearest known one, if any is near."""
     from difflib import get_close_matches

@@ -13,6 +13,7 @@ from typing import Any
 
 from shapewright import sizes
 from shapewright.api.names import SymbolNames, TensorNames, tensor_name
+from shapewright.api.premises import Request
 from shapewright.errors import InputError, suggestion
 from shapewright.facts import DEAD, Fact, Open, Shape, lattice
 from shapewright.facts.origins import Origin, Placeholder, is_fed, is_named
@@ -143,7 +144,9 @@ class Analysis(GraphAnalysis):
         strict: bool = False,
         names: TensorNames | None = None,
         file: Path | None = None,
+        request: Request | None = None,
     ) -> None:
+        self.request = request
         self.model, self.strict, self.file = scope.context.model, strict, file
         super().__init__(scope, names or TensorNames(self.model))
 

@@ -12,6 +12,7 @@ from shapewright import sizes
 from shapewright.api.analysis import Analysis
 from shapewright.api.default_shapes import resized
 from shapewright.api.names import TensorNames
+from shapewright.api.premises import Request, premises
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
 from shapewright.api.values import ValueLike, read_value
@@ -39,7 +40,7 @@ def infer(
     strict: bool = False,
     trust_annotations: bool = False,
 ) -> Result:
-    """Infers the shape of every tensor of a model, given as a path or a parsed proto.
+    """Infers the shape of every tensor of a model, given as a path, as bytes or as an object.
 
     `inputs` gives tensors their shapes, as in `{"x": "[batch, 4]"}`, and `assume` states
     conditions on the named sizes. `values` gives small inputs their values, as in
@@ -56,7 +57,8 @@ def infer(
         model, inputs, assume, rules, signature, tags, trust_annotations, options, values
     )
     file = Path(model) if isinstance(model, str | PathLike) else None
-    return Result(Analysis(task.solve(), strict, file=file))
+    request = Request(task.premises, lambda variant: task._replace(model=variant).solve())
+    return Result(Analysis(task.solve(), strict, file=file, request=request))
 
 
 class Options(NamedTuple):
@@ -72,6 +74,7 @@ class Task(NamedTuple):
     claims: Claims
     names: SizeNames
     options: Options
+    premises: tuple[str, ...] = ()
 
     def solve(self, earlier: Context | None = None) -> MainScope:
         model, limit = self.model, self.options.value_limit
@@ -104,6 +107,7 @@ def prepare(
     if registry.named(model.dialect).resizes_inputs:
         model = resized(model, given)
     fed = _values(model, values or {}, names)
+    relied_on = tuple(premises(model, given, fed, names.assumptions, trust_annotations))
     for node, port in fed:
         given.setdefault(node, {}).setdefault(port, Fact())
     model = _with_inputs(model, given)
@@ -116,7 +120,7 @@ def prepare(
         node: {i: Claim((fact,), fed=fed.get((node, i))) for i, fact in ports.items()}
         for node, ports in given.items()
     }
-    return Task(model, rules, claims, names, options)
+    return Task(model, rules, claims, names, options, relied_on)
 
 
 def _assumed(

@@ -16,10 +16,8 @@ from shapewright.api.handles import Held, codec, held_tensors
 from shapewright.api.layouts import LayoutLike, Stored, load_layout, store
 from shapewright.api.names import tensor_name
 from shapewright.api.views import GraphView
-from shapewright.errors import InputError, ShapeError
+from shapewright.errors import ShapeError
 from shapewright.facts import DEAD, Fact
-from shapewright.graph import registry
-from shapewright.graph.dialect import Shapes
 
 if TYPE_CHECKING:
     from shapewright.api.explanations import Cause, Explainer, Explanation
@@ -76,14 +74,13 @@ class Result(GraphView[Analysis]):
     def annotate(self, target: str | PathLike[str]) -> None:
         """Writes a copy of the model's file that records these shapes.
 
-        Raises ShapeError if the model has an error, as the shapes then describe no run.
+        Raises ShapeError if the model has an error, as the shapes then describe no run. What the
+        copy relies on and cannot enforce is named in a CopyWarning.
         """
-        analysis = self._analysis
-        if analysis.file is None:
-            raise InputError("only a model that `infer` read from a path can be annotated")
+        from shapewright.api.annotating import annotated, issued
+
         self._refuse_errors()
-        shapes = Shapes(analysis.facts, analysis.name_of, analysis.model.signature)
-        registry.require(analysis.model.dialect).annotate(analysis.file, Path(target), shapes)
+        issued(annotated(self._analysis, self._analysis.file, Path(target)))
 
     def draw(self, target: str | PathLike[str], around: str | None = None, radius: int = 3) -> Path:
         """Draws the graph, or the nodes within `radius` edges of a tensor.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from shapewright.errors import InputError
 
@@ -52,6 +52,21 @@ class Shapes(NamedTuple):
     name_of: Callable[[Symbol], str]
     signature: str | None = None
     """The model's own, as the dialect read it."""
+    is_input_size: Callable[[Symbol], bool] = lambda symbol: isinstance(symbol.name, str)
+    """Whether a symbol is a size of an input, and so means something to the model's users."""
+
+
+class Draft(Protocol):
+    """A model that is being changed, on its way to a copy of the kind that its source is."""
+
+    def model(self) -> Model:
+        """As it is now."""
+
+    def record(self, shapes: Shapes, everywhere: bool = True) -> None:
+        """Records the shapes, or else only corrects those that the model records already."""
+
+    def finish(self, target: Path | None) -> tuple[Any, list[str]]:
+        """The copy and any warnings. A source that is a path has a `target`, and no other does."""
 
 
 class HandleCodec(NamedTuple):
@@ -106,6 +121,10 @@ class Dialect:
     def annotate(self, source: Path, target: Path, shapes: Shapes) -> Sequence[str]:
         """Writes a copy of `source` that records the shapes, and gives any warnings."""
         raise InputError(f"the dialect {self.name!r} writes no models")
+
+    def draft(self, source: Any, options: ReadOptions) -> Draft:
+        """`source` is as for `read`, and stays as it is."""
+        raise InputError(f"models of the dialect {self.name!r} cannot be rewritten")
 
     def variant_kinds(self) -> Mapping[str, Kind]:
         """The types of payload that its rules make, by name."""

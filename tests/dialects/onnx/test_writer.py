@@ -4,9 +4,11 @@ import shutil
 
 import numpy as np
 import onnx
+import onnx_ir as ir
 import pytest
 from onnx import numpy_helper, parser
 
+import shapewright
 from building import write_annotated
 from shapewright.errors import InputError
 from shapewright.facts import DEAD, UNKNOWN, Fact
@@ -97,14 +99,15 @@ def test_external_data_stays_reachable(external, tmp_path, name):
     assert numpy_helper.to_array(weights).tolist() == [2, -3]
 
 
-def test_external_data_out_of_reach(external, tmp_path):
+def test_external_data_is_copied_unless_its_equal_is_there(external, tmp_path):
     target = tmp_path / "other/out.onnx"
     target.parent.mkdir()
-    with pytest.raises(InputError, match="first copy that file"):
-        write_annotated(external, target, FACTS, name_of)
-    assert not any(target.parent.iterdir())
     shutil.copy(external.with_name("weights"), target.parent)
     write_annotated(external, target, FACTS, name_of)
+    assert len(list(target.parent.iterdir())) == 2
+    target.with_name("weights").write_bytes(b"another model's")
+    write_annotated(external, target, FACTS, name_of)
+    assert numpy_helper.to_array(onnx.load(target).graph.initializer[0]).tolist() == [2, -3]
     onnx.checker.check_model(target)
 
 
@@ -121,3 +124,87 @@ def test_refused_targets_leave_nothing(source, tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         write_annotated(source, tmp_path / name, FACTS, name_of)
     assert list(tmp_path.iterdir()) == [source]
+
+
+def parsed(graph, opset=18, ir_version=10):
+    header = f'<ir_version: {ir_version}, opset_import: ["" : {opset}]>'
+    return parser.parse_model(f"{header} {graph}")
+
+
+def axes(info):
+    return [dim.dim_param or dim.dim_value for dim in info.type.tensor_type.shape.dim]
+
+
+def test_linked_weights_are_copied(external, tmp_path):
+    """A Hugging Face cache holds links to files of other names."""
+    blobs, snapshot = tmp_path / "blobs", external.parent
+    blobs.mkdir()
+    for i, path in enumerate(list(snapshot.iterdir())):
+        path.symlink_to(path.rename(blobs / str(i)))
+    for target in (snapshot / "out.onnx", tmp_path / "out.onnx"):
+        assert write_annotated(external, target, FACTS, name_of) == []
+        onnx.checker.check_model(target)
+        assert numpy_helper.to_array(onnx.load(target).graph.initializer[0]).tolist() == [2, -3]
+
+
+def test_data_from_elsewhere_is_named(external, tmp_path):
+    weights = external.with_name("weights")
+    weights.symlink_to(weights.rename(tmp_path / "elsewhere"))
+    (warning,) = write_annotated(external, external.with_name("out.onnx"), FACTS, name_of)
+    assert "elsewhere" in warning
+
+
+@pytest.mark.parametrize("kind", [lambda m: m, lambda m: m.SerializeToString(), ir.from_proto])
+def test_a_model_in_memory_gives_its_own_kind(kind):
+    model = parsed("g (float[n, 80] x) => (float[?, ?] y) { y = MatMul(x, w) }")
+    model.graph.initializer.append(numpy_helper.from_array(np.ones((80, 90), "float32"), "w"))
+    before, source = model.SerializeToString(), kind(model)
+    copy = shapewright.annotate(source)
+    assert type(copy) is type(source)
+    assert model.SerializeToString() == before
+    proto = ir.to_proto(copy) if isinstance(copy, ir.Model) else copy
+    proto = onnx.load_from_string(proto) if isinstance(proto, bytes) else proto
+    assert axes(proto.graph.output[0]) == ["n", 90]
+    assert proto.graph.initializer == model.graph.initializer
+
+
+@pytest.mark.parametrize(("ir_version", "expected"), [(10, ["p", "q"]), (3, [3, 4])])
+def test_no_shape_rests_on_a_default_that_can_be_overridden(ir_version, expected):
+    graph = "g (float[12] x, int64[2] s = {3, 4}) => (float[p, q] y) { y = Reshape(x, s) }"
+    assert axes(shapewright.annotate(parsed(graph, 9, ir_version)).graph.output[0]) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"inputs": {"x": "[2, k]"}}, None),
+        ({"inputs": {"x": "[b, k]", "z": "[b]"}}, None),
+        ({"inputs": {"x": "[b, b]"}}, "the shape [b, b] of 'x'"),
+        ({"inputs": {"x": "[n, 2 * k]"}}, "the shape [n, 2 * k] of 'x'"),
+        ({"inputs": {"y": "[2, 2]"}}, "the shape [2, 2] of 'y'"),
+        ({"assume": ["m >= 2"]}, "the assumption 'm >= 2'"),
+        ({"values": {"flag": True}}, "the value of 'flag'"),
+    ],
+)
+def test_what_the_file_cannot_enforce_is_named(options, named, recwarn):
+    graph = "g (float[n, m] x, float[n] z, bool flag) => (float[?, ?] y) { y = Relu(x) }"
+    shapewright.annotate(parsed(graph), **options)
+    texts = [str(each.message) for each in recwarn if each.category is shapewright.CopyWarning]
+    assert [named in text for text in texts] == ([True] if named else [])
+
+
+def test_an_output_keeps_the_names_that_we_cannot_better():
+    model = parsed("""g (float[n, 3] x, bool cached) => (float[rows, length] y) {
+        y = If(cached) <
+            then_branch = yes () => (float[?, ?] a) { a = Concat <axis = 1> (x, x) },
+            else_branch = no () => (float[?, ?] b) { b = Relu(x) }>
+    }""")
+    assert axes(shapewright.annotate(model).graph.output[0]) == ["n", "length"]
+
+
+def test_a_copy_that_the_full_check_refuses_is_warned_of():
+    pool = "MaxPool <kernel_shape = [2], strides = [2], pads = [1, 1], ceil_mode = 1>"
+    model = parsed(f"g (float[1, 1, 5] x) => (float[?, ?, ?] y) {{ y = {pool} (x) }}", 17)
+    with pytest.warns(shapewright.CopyWarning, match="full check will refuse.*MaxPool"):
+        copy = shapewright.annotate(model)
+    assert axes(copy.graph.output[0]) == [1, 1, 3]

@@ -9,7 +9,7 @@ from typing import Any
 from shapewright.dialects.onnx import files
 from shapewright.facts.variants import Kind, copyable
 from shapewright.graph import Model
-from shapewright.graph.dialect import Dialect, Match, ReadOptions, Shapes
+from shapewright.graph.dialect import Dialect, Draft, Match, ReadOptions, Shapes
 from shapewright.language.library.files import LIBRARY
 
 
@@ -22,7 +22,8 @@ class Onnx(Dialect):
         return files.recognise(path, head)
 
     def owns(self, model: object) -> bool:
-        return getattr(getattr(model, "DESCRIPTOR", None), "name", None) == "ModelProto"
+        is_proto = getattr(getattr(model, "DESCRIPTOR", None), "name", None) == "ModelProto"
+        return is_proto or files.is_ir_model(model)
 
     def read(self, source: Any, options: ReadOptions) -> Model:
         from shapewright.dialects.onnx.reader import read
@@ -30,9 +31,14 @@ class Onnx(Dialect):
         return read(source, options)
 
     def annotate(self, source: Path, target: Path, shapes: Shapes) -> Sequence[str]:
-        from shapewright.dialects.onnx.writer import write_annotated
+        draft = self.draft(source, ReadOptions(str(source)))
+        draft.record(shapes)
+        return draft.finish(target)[1]
 
-        return write_annotated(source, target, shapes)
+    def draft(self, source: Any, options: ReadOptions) -> Draft:
+        from shapewright.dialects.onnx.writing.draft import OnnxDraft
+
+        return OnnxDraft(source, options)
 
     def variant_kinds(self) -> Mapping[str, Kind]:
         return dict.fromkeys(("sequence", "optional", "map"), copyable())

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 
-def data_file(tensor: Any, folder: Path) -> Path | None:
+def _data_file(tensor: Any, folder: Path) -> Path | None:
     """The regular file that holds an external tensor, if there is one inside `folder`."""
     try:
-        path = (folder / _entries(tensor)["location"]).resolve()
+        path = (folder / entries(tensor)["location"]).resolve()
         return path if path.is_relative_to(folder.resolve()) and path.is_file() else None
     except (KeyError, OSError, RuntimeError, TypeError, ValueError):
         return None
@@ -15,16 +15,16 @@ def data_file(tensor: Any, folder: Path) -> Path | None:
 
 def read_external(tensor: Any, folder: Path, length: int) -> bytes | None:
     """The tensor's bytes, if they are there and `length` of them are declared."""
-    path, entries = data_file(tensor, folder), _entries(tensor)
+    path, stated = _data_file(tensor, folder), entries(tensor)
     try:
-        if path is None or int(entries.get("length", length)) != length:
+        if path is None or int(stated.get("length", length)) != length:
             return None
         with path.open("rb") as file:
-            file.seek(int(entries.get("offset", 0)))
+            file.seek(int(stated.get("offset", 0)))
             return file.read(length)
     except (OSError, OverflowError, ValueError):
         return None
 
 
-def _entries(tensor: Any) -> dict[str, str]:
+def entries(tensor: Any) -> dict[str, str]:
     return {entry.key: entry.value for entry in tensor.external_data}

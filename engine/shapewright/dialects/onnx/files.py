@@ -1,5 +1,6 @@
 """Which files are ONNX models, and in which encoding."""
 
+import sys
 from pathlib import Path
 from typing import Final
 
@@ -17,6 +18,11 @@ _FIRST_FIELDS: Final = (b"ir_version", b"producer_name", b"graph", b"opset_impor
 def encoding_of(path: Path) -> str:
     """As the onnx package names them: "protobuf", "textproto", "json" or "onnxtxt"."""
     return _ENCODINGS.get(path.suffix.lower(), "protobuf")
+
+
+def is_ir_model(model: object) -> bool:
+    """Whoever has an `onnx_ir.Model` has imported that package, which is slow to load."""
+    return "onnx_ir" in sys.modules and isinstance(model, sys.modules["onnx_ir"].Model)
 
 
 def recognise(path: Path, head: bytes) -> Match:

@@ -31,14 +31,15 @@ class GraphReader:
         self._taken = set(reserved)
         self._names = Names(self._taken)
 
-    def main(self, proto: Any, operators: Operators) -> Graph:
+    def main(self, proto: Any, operators: Operators, overridable: bool) -> Graph:
+        """Since IR version 4, an input that has an initializer is `overridable`."""
         scope = Scope("", 0)
         stored = self._initializers(proto)
         for each in proto.input:
             fact = read_type(each.type, self._dimensions.declared)
             if each.name in stored:
-                attrs = Record({"fact": stored.pop(each.name), "declared": fact})
-                scope.declare(each.name, CONSTANT, attrs)
+                attrs = {"fact": stored.pop(each.name), "declared": fact}
+                scope.declare(each.name, CONSTANT, Record({**attrs, "overridable": overridable}))
             else:
                 scope.declare(each.name, INPUT, Record({"fact": fact}))
         self._add_constants(scope, stored)

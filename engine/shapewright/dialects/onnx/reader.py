@@ -5,7 +5,7 @@ from threading import Lock
 from typing import Any
 
 from shapewright.dialects.onnx.dimensions import Dimensions
-from shapewright.dialects.onnx.files import encoding_of
+from shapewright.dialects.onnx.files import encoding_of, is_ir_model
 from shapewright.dialects.onnx.graphs import GraphReader
 from shapewright.dialects.onnx.operators import Operators, qualified
 from shapewright.dialects.onnx.schema import messages, packed
@@ -21,17 +21,21 @@ from shapewright.graph.dialect import ReadOptions
 def read(source: Any, options: ReadOptions) -> Model:
     options.refuse_signatures("an ONNX model")
     folder = source.parent if isinstance(source, Path) else None
-    return _convert(_message(source), options.name, folder, options.value_limit)
+    return convert(_message(source), options.name, folder, options.value_limit)
 
 
 def _message(source: Any) -> Any:
-    """One that is only good for `_convert`."""
+    """One that is only good for `convert`."""
     if isinstance(source, Path):
         if encoding_of(source) != "protobuf":
             from shapewright.dialects.onnx.encodings import load
 
             return load(source)
         source = protobuf.read(source, binary=True)
+    if is_ir_model(source):
+        from shapewright.dialects.onnx.writing.ir_models import split
+
+        return split(source)[0]
     if not isinstance(source, bytes):
         return source
     schemas = messages.ModelProto, packed("ModelProto")
@@ -42,7 +46,7 @@ def _count_nodes(message: Any) -> int:
     return len(message.graph.node)
 
 
-def _convert(message: Any, source: str, folder: Path | None, value_limit: int) -> Model:
+def convert(message: Any, source: str, folder: Path | None, value_limit: int) -> Model:
     """`folder` is where external data may be read from."""
     if not message.HasField("graph"):
         raise InputError("the model has no graph: it is truncated, or of another format")
@@ -53,7 +57,7 @@ def _convert(message: Any, source: str, folder: Path | None, value_limit: int) -
     opsets = operators.opsets
     local = _local_functions(message)
     reader = GraphReader(Tensors(value_limit, folder), Dimensions(message.graph.input), local)
-    graph = reader.main(message.graph, operators)
+    graph = reader.main(message.graph, operators, message.ir_version >= 4)
     for name, proto in local.items():
         try:
             own = Operators(proto.opset_import, opsets)

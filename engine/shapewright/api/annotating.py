@@ -1,0 +1,68 @@
+"""The shapes that may be written into a model, and the warnings that go with them."""
+
+from __future__ import annotations
+
+import dataclasses
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from shapewright.api.analysis import Analysis
+from shapewright.errors import CopyWarning, InputError
+from shapewright.facts import Record
+from shapewright.graph import INPUT, Model, Node, registry
+from shapewright.graph.dialect import ReadOptions, Shapes
+
+
+class Copy(NamedTuple):
+    model: Any
+    """Of the kind that the original was given as."""
+    warnings: list[str]
+
+
+def annotated(analysis: Analysis, source: Any, target: Path | None) -> Copy:
+    """`source` is what the analysis was read from. A path needs a `target`."""
+    request, model = analysis.request, analysis.model
+    if request is None or source is None:
+        raise InputError("only a model that `infer` read from a path can be annotated")
+    if (fed := with_defaults_fed(model)) is not model:
+        analysis = Analysis(request.solve(fed))
+    dialect, shapes = registry.require(model.dialect), shapes_of(analysis)
+    if target is not None:
+        copy, objections = target, dialect.annotate(source, target, shapes) or ()
+    else:
+        draft = dialect.draft(source, ReadOptions())
+        draft.record(shapes)
+        copy, objections = draft.finish(None)
+    return Copy(copy, [*reliances(request.premises), *objections])
+
+
+def shapes_of(analysis: Analysis) -> Shapes:
+    signature = analysis.model.signature
+    return Shapes(analysis.facts, analysis.name_of, signature, analysis.symbols.is_input_size)
+
+
+def defaults(model: Model) -> list[Node]:
+    """The stored tensors in whose place a caller may feed another."""
+    return [node for node in model.graph.nodes.values() if node.attrs.get("overridable") is True]
+
+
+def with_defaults_fed(model: Model) -> Model:
+    fed = {
+        node.name: node._replace(op=INPUT, attrs=Record({"fact": node.attrs["declared"]}))
+        for node in defaults(model)
+    }
+    graph = dataclasses.replace(model.graph, nodes={**model.graph.nodes, **fed})
+    return dataclasses.replace(model, graph=graph) if fed else model
+
+
+def reliances(premises: Iterable[str]) -> list[str]:
+    return [f"the copy relies on {each}, which the file cannot enforce" for each in premises]
+
+
+def issued(copy: Copy) -> Any:
+    """The model, once its warnings have gone to whoever called the public function."""
+    for text in copy.warnings:
+        warnings.warn(text, CopyWarning, stacklevel=3)
+    return copy.model

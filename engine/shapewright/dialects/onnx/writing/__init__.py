@@ -1,0 +1,1 @@
+"""Writing ONNX models: their recorded shapes, their edited nodes and their weights."""

@@ -1,0 +1,80 @@
+"""A model on its way from a source to a copy of the same kind."""
+
+from pathlib import Path
+from typing import Any
+
+from shapewright.dialects.onnx import reader
+from shapewright.dialects.onnx.encodings import load
+from shapewright.dialects.onnx.files import is_ir_model
+from shapewright.dialects.onnx.schema import messages
+from shapewright.dialects.onnx.writing import files, records, weights
+from shapewright.formats import protobuf
+from shapewright.formats.files import blaming
+from shapewright.graph import Model
+from shapewright.graph.dialect import ReadOptions, Shapes
+
+
+class OnnxDraft:
+    """The source is a path, bytes, a ModelProto or an `onnx_ir.Model`, and is never changed."""
+
+    def __init__(self, source: Any, options: ReadOptions) -> None:
+        self._source, self._options = source, options
+        self._folder = source.parent if isinstance(source, Path) else None
+        self._is_ir = is_ir_model(source)
+        with blaming(options.name):
+            if self._is_ir:
+                from shapewright.dialects.onnx.writing import ir_models
+
+                self.skeleton, self._weights = ir_models.split(source)
+            else:
+                self.skeleton, self._weights = weights.split(_message(source))
+        self._before = self.skeleton.SerializeToString()
+
+    def model(self) -> Model:
+        name, limit = self._options.name, self._options.value_limit
+        with blaming(name):
+            return reader.convert(self.skeleton, name, self._folder, limit)
+
+    def record(self, shapes: Shapes, everywhere: bool = True) -> None:
+        (records.record if everywhere else records.correct)(self.skeleton, shapes)
+
+    def finish(self, target: Path | None) -> tuple[Any, list[str]]:
+        warnings = self._objections()
+        if self._is_ir:
+            from shapewright.dialects.onnx.writing import ir_models
+
+            return ir_models.join(self.skeleton, self._weights), warnings
+        weights.join(self.skeleton, self._weights)
+        self._weights.clear()
+        if target is not None:
+            return target, warnings + files.save(self.skeleton, self._source, target)
+        is_bytes = isinstance(self._source, bytes)
+        return protobuf.dump(self.skeleton, binary=True) if is_bytes else self.skeleton, warnings
+
+    def _objections(self) -> list[str]:
+        objection = _full_check(self.skeleton.SerializeToString())
+        if objection is None:
+            return []
+        if _full_check(self._before) is not None:
+            return [f"onnx's full check refuses the copy, as it does the original: {objection}"]
+        return [
+            "onnx's full check will refuse the copy, because onnx's own inference disagrees with"
+            f" the kernel: {objection}"
+        ]
+
+
+def _message(source: Any) -> Any:
+    if isinstance(source, bytes):
+        return protobuf.parse_binary(messages.ModelProto, source)
+    return load(source) if isinstance(source, Path) else source
+
+
+def _full_check(model: bytes) -> str | None:
+    """What the checker's `full_check` adds to its plain check."""
+    from onnx import checker, shape_inference
+
+    try:
+        shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
+    except (shape_inference.InferenceError, checker.ValidationError, ValueError) as error:
+        return str(error).partition("\n")[0][:400]
+    return None
