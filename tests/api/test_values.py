@@ -98,3 +98,13 @@ def test_the_command_takes_values_and_patterns(run, tmp_path, flags):
     assert "cache" not in result.stdout.partition('"inputs"')[0]
     if flags == ["--json"]:
         assert json.loads(result.stdout)["tensors"]["y"]["shape"] == ["batch", "n", 4]
+
+
+def test_an_unknown_has_one_name_in_the_command_and_the_api():
+    graph = model(placeholder("x", [None, 3]), node("found", "Where", "x"))
+    result = shapewright.infer(graph)
+    assert (str(result["x"].shape[0]), str(result["found"].shape[0])) == ("x_0", "_n1")
+    assert shape(result, "found") == "[_n1, 2]"
+    assert result["x"].shape.evaluate(x_0=5) == (5, 3)
+    with pytest.raises(InputError, match="_n1"):
+        result["found"].shape.evaluate(x_0=5)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from shapewright.facts import DEAD, Fact, Open, Shape, lattice
 from shapewright.facts.origins import Origin, Placeholder, is_fed, is_named
 from shapewright.facts.text import show
 from shapewright.graph import INPUT, Model, Node
-from shapewright.sizes import Condition, Expr, Symbol
+from shapewright.sizes import Condition, Expr, Symbol, Truth
 from shapewright.solver import MainScope
 from shapewright.solver.calls import Call
 from shapewright.solver.outcome import Problem, once_each
@@ -204,6 +204,21 @@ class Analysis(GraphAnalysis):
             hint = suggestion(name, known) or f"; it has {', '.join(known) or 'none'}"
             raise InputError(f"{self.model.source} has no input size named {name!r}{hint}")
         return known[name]
+
+    def typical_sizes(self, given: Mapping[str, int]) -> dict[str, int] | None:
+        """Valid numbers for all input sizes, near 1 for a batch and near 128 for any other."""
+        shapes = [self.outputs_of(node.name)[0].shape for node in self.input_nodes]
+        batches = {s[0] for s in shapes if type(s) is tuple and len(s) > 1}
+        symbols = self.input_sizes
+        start = {s.name: given.get(n, 1 if s in batches else 128) for n, s in symbols.items()}
+        conditions: list[Truth] = [condition for condition, _ in self.requirements]
+        conditions += [sizes.equal(symbols[name], value) for name, value in given.items()]
+        below, above = sizes.nearest(conditions, start)
+        # Where one size must rise and another fall, any that work will do.
+        found = above or below or sizes.nearest(conditions, dict.fromkeys(start, 1))[1]
+        if found is None:
+            return None
+        return {name: found.get(s.name, start[s.name]) for name, s in symbols.items()}
 
     @functools.cached_property
     def requirements(self) -> list[tuple[Condition, tuple[Condition, str]]]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from shapewright import sizes
 from shapewright.api.analysis import Analysis
 from shapewright.api.default_shapes import resized
-from shapewright.api.names import TensorNames
+from shapewright.api.names import TensorNames, imported
 from shapewright.api.premises import Request, premises
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
@@ -132,7 +132,7 @@ def _assumed(
         if port in assumed.get(node, ()):
             raise InputError(f"the shape of {name!r} is given twice")
         try:
-            assumed.setdefault(node, {})[port] = Fact(shape=names.shape(written))
+            assumed.setdefault(node, {})[port] = Fact(shape=imported(names.shape(written)))
         except InputError as error:
             raise InputError(f"cannot read the shape {written!r} of {name!r}: {error}") from None
     return assumed

@@ -6,13 +6,15 @@ import functools
 import itertools
 import keyword
 import re
-from collections.abc import Collection, Hashable, Mapping, Sequence
-from typing import Final
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from typing import Any, Final
 
+from shapewright import sizes
 from shapewright.errors import InputError, suggestion
-from shapewright.facts.origins import Origin
+from shapewright.facts import lattice
+from shapewright.facts.origins import Alias, Origin, is_named
 from shapewright.graph import Model, Node
-from shapewright.sizes import Symbol
+from shapewright.sizes import Condition, Expr, Size, Symbol
 from shapewright.solver.layered import Layered
 
 _RESERVED: Final = (
@@ -82,12 +84,39 @@ def _identifier(text: str) -> str:
     return text if text.isidentifier() else f"_{text}"
 
 
+def exported(x: Any, name_of: Callable[[Symbol], str]) -> Any:
+    """`x` with symbols that print, and take values, under the names that commands show."""
+
+    def aliased(s: Symbol) -> Size:
+        return s if is_named(s) else sizes.symbol(Alias(name_of(s), s.name), s.lo, s.hi, s.step)
+
+    return _renamed(x, aliased)
+
+
+def imported(x: Any) -> Any:
+    """Undoes `exported`, for sizes that a user hands back."""
+
+    def original(s: Symbol) -> Size:
+        return sizes.symbol(s.name.name, s.lo, s.hi, s.step) if type(s.name) is Alias else s
+
+    return _renamed(x, original)
+
+
+def _renamed(x: Any, rename: Callable[[Symbol], Size]) -> Any:
+    def change(leaf: Any) -> Any:
+        if not isinstance(leaf, Expr | Condition) or all(map(is_named, leaf.symbols)):
+            return leaf
+        return sizes.substitute(leaf, rename)
+
+    return lattice.map_terms(x, change)
+
+
 class SymbolNames:
     """Gives each symbol an identifier.
 
     An unnamed axis of an input is called after it, as in `image_1`, and the value of an input
-    with one element has the input's name. Any other unknown is `_n1`,
-    `_n2` and so on, in the order in which they are first asked for.
+    with one element has the input's name. Any other unknown is `_n1`, `_n2` and so on, in the order
+    in which they are first asked for.
     """
 
     def __init__(self, inputs: Collection[str], taken: Collection[str]) -> None:

@@ -11,7 +11,7 @@ from shapewright.api import attributes
 from shapewright.api.analysis import Analysis
 from shapewright.api.handles import codec, holding
 from shapewright.api.inference import Options, Task, prepare
-from shapewright.api.names import TensorNames, tensor_name
+from shapewright.api.names import TensorNames, imported, tensor_name
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
 from shapewright.api.values import ValueLike
@@ -171,7 +171,8 @@ class Refiner(Result):
         return self._hold(tensor, codec().decode(data))
 
     def _shape(self, shape: ShapeLike) -> Shape:
-        return self._task.names.shape(shape)
+        written: Shape = imported(self._task.names.shape(shape))
+        return written
 
     def _hold(self, tensor: str, facts: Sequence[Fact]) -> Refiner:
         key = self._analysis.names.require(tensor)
@@ -209,7 +210,7 @@ class Refiner(Result):
         self, node: Node, attrs: Mapping[str, Any], claims: Mapping[int, Claim]
     ) -> tuple[Node, Mapping[int, Claim]]:
         entry = self._task.rules.find(node.op, node.version)
-        given = attributes.converted(attrs, entry, self._task.names)
+        given = dict(imported(Record(attributes.converted(attrs, entry, self._task.names))))
         # Names in an input's shape become a claim, which is where learning can reach them.
         if self._is_input(node) and lattice.symbols_in(shape := given.get("shape", ANY_LIST)):
             claims = _with_claim(claims, 0, Fact(shape=shape))

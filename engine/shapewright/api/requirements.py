@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from shapewright import sizes
 from shapewright.api.analysis import Analysis
 from shapewright.api.nonempty import NonEmpty
-from shapewright.errors import InputError
+from shapewright.api.sizing import size_number
 from shapewright.explain.blame import imposing_node
 from shapewright.explain.places import Site
 from shapewright.graph import INPUT
-from shapewright.sizes import MAX_AXIS, Condition
+from shapewright.sizes import Condition
 from shapewright.solver import ASSUMED
 
 
@@ -55,8 +55,7 @@ def nearest(analysis: Analysis, start: Mapping[str, int]) -> Nearest:
     symbols = analysis.input_sizes
     for name, value in start.items():
         analysis.input_size(name)
-        if type(value) is not int or not 0 <= value <= MAX_AXIS:
-            raise InputError(f"{name} must be a size from 0 to 2^31 - 1, not {value!r}")
+        size_number(name, value)
     linked = _linked({symbols[name].name for name in start}, conditions)
     bearing = [c for c in conditions if any(symbol.name in linked for symbol in c.symbols)]
     origin = {symbols[name].name: value for name, value in start.items()}

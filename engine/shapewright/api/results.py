@@ -14,12 +14,13 @@ from shapewright.api.analysis import Analysis
 from shapewright.api.diagnostics import Diagnostic
 from shapewright.api.handles import Held, codec, held_tensors
 from shapewright.api.layouts import LayoutLike, Stored, load_layout, store
-from shapewright.api.names import tensor_name
+from shapewright.api.names import exported, tensor_name
 from shapewright.api.views import GraphView
 from shapewright.errors import ShapeError
 from shapewright.facts import DEAD, Fact
 
 if TYPE_CHECKING:
+    from shapewright.api.cost import Cost
     from shapewright.api.explanations import Cause, Explainer, Explanation
     from shapewright.api.requirements import Nearest, Requirement
 
@@ -71,6 +72,16 @@ class Result(GraphView[Analysis]):
         """The root causes of all unknown axes and ranks. The one that costs most comes first."""
         return self._explainer.causes()
 
+    def cost(self, at: Mapping[str, int] | None = None) -> Cost:
+        """Multiply-adds, parameters and memory, as formulas of the sizes that `at` leaves free.
+
+        Raises ShapeError if the model has an error, or cannot run at those sizes.
+        """
+        from shapewright.api.cost import Cost
+
+        self._refuse_errors()
+        return Cost(self._analysis, at or {})
+
     def annotate(self, target: str | PathLike[str]) -> None:
         """Writes a copy of the model's file that records these shapes.
 
@@ -105,7 +116,7 @@ class Result(GraphView[Analysis]):
 
     def handle_contents(self, name: str) -> tuple[Held, ...]:
         """The dtype and shape of each tensor that a handle holds. Empty if nothing is known."""
-        return tuple(map(Held.of, self._held(name)))
+        return tuple(map(Held.of, exported(self._held(name), self._analysis.name_of)))
 
     def handle_data(self, name: str) -> bytes:
         """The contents as TensorFlow's serialized `CppShapeInferenceResult.HandleData`."""

@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from shapewright.api.analysis import GraphAnalysis
+from shapewright.api.names import exported
 from shapewright.facts import DEAD, UNKNOWN, Fact, Open
 from shapewright.facts.elements import Quotient
 from shapewright.facts.text import show
 from shapewright.sizes import Size
+
+
+class Shape(tuple[Size, ...]):
+    """A tuple of sizes."""
+
+    __slots__ = ()
+
+    def evaluate(self, values: Mapping[Any, int] | None = None, /, **named: int) -> tuple[int, ...]:
+        """The numbers, given one for each name. Raises InputError if one is missing or negative."""
+        given = {**(values or {}), **named}
+        return tuple([axis if isinstance(axis, int) else axis.evaluate(given) for axis in self])
 
 
 class Tensor:
@@ -25,10 +38,10 @@ class Tensor:
         return None if self._fact.dtype is UNKNOWN or self.dead else self._fact.dtype
 
     @property
-    def shape(self) -> tuple[Size, ...] | None:
+    def shape(self) -> Shape | None:
         """Each axis as a number or a symbolic size, or None if the rank is unknown."""
-        shape: Any = self._fact.shape
-        return None if isinstance(shape, Open) else shape
+        shape = self._fact.shape
+        return None if isinstance(shape, Open) else Shape(exported(shape, self._analysis.name_of))
 
     @property
     def value(self) -> tuple[Any, ...] | None:
@@ -36,7 +49,8 @@ class Tensor:
         value = self._fact.value
         if value is None or isinstance(value, Open):
             return None
-        return tuple(None if x is UNKNOWN or type(x) is Quotient else x for x in value)
+        items = exported(value, self._analysis.name_of)
+        return tuple(None if x is UNKNOWN or type(x) is Quotient else x for x in items)
 
     @property
     def dead(self) -> bool:

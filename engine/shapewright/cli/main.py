@@ -18,6 +18,7 @@ COMMANDS: Final = (
     "infer",
     "explain",
     "requires",
+    "cost",
     "annotate",
     "draw",
     "verify",

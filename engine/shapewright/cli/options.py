@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -79,6 +80,19 @@ def _named(texts: Sequence[str], option: str, what: str, sample: str) -> dict[st
         if name in found:
             raise InputError(f"the {what} of {name!r} is given twice")
         found[name] = given
+    return found
+
+
+def named_sizes(options: Sequence[str], flag: str) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for option in options:
+        for text in option.split(","):
+            match = re.fullmatch(r"\s*(\w+)\s*=\s*([0-9]{1,20})\s*", text)
+            if not match:
+                raise InputError(f"{flag} {option!r} must look like h=250,w=250")
+            if match[1] in found:
+                raise InputError(f"{flag} gives {match[1]!r} twice")
+            found[match[1]] = int(match[2])
     return found
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,9 +11,8 @@ from shapewright.api.nonempty import NonEmpty
 from shapewright.api.requirements import requirements as requirements_of
 from shapewright.api.results import Result
 from shapewright.api.views import analysis_of
-from shapewright.cli.options import finish, json_option, on_a_model, print_json
+from shapewright.cli.options import finish, json_option, named_sizes, on_a_model, print_json
 from shapewright.cli.screen import show, working
-from shapewright.errors import InputError
 from shapewright.report import explanations
 from shapewright.report.table import emptiness_remark
 
@@ -38,7 +36,7 @@ def command(result: Result, near: Sequence[str], everything: bool, as_json: bool
       shapewright requires unet.onnx --near h=250,w=250
       shapewright requires frozen.pb --input 'wave=[batch, samples]' --json
     """
-    start = _sizes(near)
+    start = named_sizes(near, "--near")
     with working("simplifying conditions"):
         analysis = analysis_of(result)
         requirements = requirements_of(analysis, non_empty=not as_json)
@@ -59,16 +57,3 @@ def command(result: Result, near: Sequence[str], everything: bool, as_json: bool
         lines += emptiness_remark(NonEmpty(analysis).may_be_zero)
         show([*lines, *(explanations.nearest_lines(start, nearest) if nearest else ())], False)
     finish(result)
-
-
-def _sizes(options: Sequence[str]) -> dict[str, int]:
-    found: dict[str, int] = {}
-    for option in options:
-        for text in option.split(","):
-            match = re.fullmatch(r"\s*(\w+)\s*=\s*([0-9]{1,20})\s*", text)
-            if not match:
-                raise InputError(f"--near {option!r} must look like h=250,w=250")
-            if match[1] in found:
-                raise InputError(f"--near gives {match[1]!r} twice")
-            found[match[1]] = int(match[2])
-    return found

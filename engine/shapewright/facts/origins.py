@@ -1,5 +1,6 @@
 """The names of the symbols that the engine makes. A symbol named by a `str` is the user's."""
 
+from collections.abc import Hashable
 from typing import Literal, NamedTuple, TypeAlias
 
 from shapewright.sizes import Symbol
@@ -35,6 +36,16 @@ class Origin(NamedTuple):
         tensor = f"{self.function}/{self.node}" if self.function else self.node
         position = "" if self.part == "rank" else f", {self.position}"
         return f"{self.part}({tensor}:{self.port}{position})"
+
+
+class Alias(NamedTuple):
+    """The name of a symbol once it is handed to a user: how it is printed, and what it was."""
+
+    text: str
+    name: Hashable
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def is_data(symbol: Symbol) -> bool:

@@ -87,17 +87,17 @@ def requirement_lines(
 
 def nearest_lines(start: Mapping[str, int], nearest: Nearest) -> Iterator[str]:
     if is_met(start, nearest):
-        yield f"meets the requirements: {_sizes(nearest.above)}"
+        yield f"meets the requirements: {sizes_text(nearest.above)}"
     else:
-        yield f"nearest below: {_sizes(nearest.below)}"
-        yield f"nearest above: {_sizes(nearest.above)}"
+        yield f"nearest below: {sizes_text(nearest.below)}"
+        yield f"nearest above: {sizes_text(nearest.above)}"
 
 
 def is_met(start: Mapping[str, int], nearest: Nearest) -> bool:
     return nearest.above is not None and start.items() <= nearest.above.items()
 
 
-def _sizes(values: Mapping[str, int] | None) -> str:
+def sizes_text(values: Mapping[str, int] | None) -> str:
     return "none found" if values is None else ",".join(f"{k}={n}" for k, n in values.items())
 
 

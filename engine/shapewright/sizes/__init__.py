@@ -1,7 +1,14 @@
 """Symbolic integers, their bounds, and conditions on them. See specs/sizes.md."""
 
 from shapewright.sizes import operators as operators
-from shapewright.sizes.algebra.choices import broadcast, broadcastable, maximum, minimum, select
+from shapewright.sizes.algebra.choices import (
+    broadcast,
+    broadcastable,
+    greatest,
+    maximum,
+    minimum,
+    select,
+)
 from shapewright.sizes.algebra.comparisons import at_least, equal
 from shapewright.sizes.algebra.division import ceildiv, truncdiv
 from shapewright.sizes.algebra.evaluation import evaluate
@@ -52,6 +59,7 @@ __all__ = [
     "equal",
     "evaluate",
     "fits",
+    "greatest",
     "is_ordering",
     "linear",
     "maximum",

@@ -14,7 +14,7 @@ from shapewright.language.runtime.trial import MAX_NUMBER
 from shapewright.sizes import Condition, Size, Symbol
 from shapewright.solver.cells import escapes, loses_handle
 from shapewright.solver.loops import Loop, LoopSolver, Trip
-from shapewright.solver.outcome import Guard, Outcome, excused, once_each, under
+from shapewright.solver.outcome import Guard, Outcome, Trips, excused, once_each, under
 from shapewright.solver.plan import Frame, Step, members, needed_by, sources
 
 if TYPE_CHECKING:
@@ -65,8 +65,15 @@ class FrameRun:
             for condition in first[step.name].conditions
             if not any(map(self._varies, condition.symbols))
         ]
-        kept = once_each(effects)
-        return Outcome(conditions=tuple(conditions), effects=tuple(kept), guard=self.guard)
+        tests = frozenset({loop.any_test.condition, loop.any_body.condition})
+        guarded = [n for n, o in loop.any_test.detail.items() if not tests.isdisjoint(o.guard)]
+        kept, trips = once_each(effects), Trips(loop.trips, frozenset(guarded), tests)
+        return Outcome(
+            conditions=tuple(conditions),
+            effects=tuple(kept),
+            guard=self.guard,
+            trips=trips,
+        )
 
     def _every_trip(self, loop: Loop) -> dict[str, Outcome]:
         """Nodes under the loop's condition run only in its body, of which more is known."""

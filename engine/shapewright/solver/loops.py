@@ -35,6 +35,7 @@ class Loop(NamedTuple):
     """A trip from a state that covers every run of the body."""
     last: Any
     """The state when the loop ends."""
+    trips: Size
 
 
 class _Changing(NamedTuple):
@@ -67,7 +68,7 @@ class LoopSolver:
     def solve(self, entry: Any) -> Loop:
         first = self.trip(entry)
         if first.next is None:
-            return Loop(first, first, first, entry)
+            return Loop(first, first, first, entry, 0)
         head, any_test = self._stabilise(entry, first, self.k)
         any_body, counter = any_test, self.k
         trips = self._trip_count(any_test.condition)
@@ -79,8 +80,8 @@ class LoopSolver:
             index = sizes.maximum(sizes.minimum(counter, trips - 1), 0)
             head, any_body = self._stabilise(entry, first, index)
         if first.condition is True and any_body.next is not None:
-            return Loop(first, any_test, any_body, _with(any_body.next, counter, trips - 1))
-        return Loop(first, any_test, any_body, _with(head, self.k, trips))
+            return Loop(first, any_test, any_body, _with(any_body.next, counter, trips - 1), trips)
+        return Loop(first, any_test, any_body, _with(head, self.k, trips), trips)
 
     def _trip_count(self, condition: Maybe) -> Size | None:
         if not isinstance(condition, Condition) or not isinstance(self.k, Symbol):

@@ -9,7 +9,7 @@ from typing import Any, Final, Literal, NamedTuple, TypeAlias
 from shapewright.facts import Cell, Fact
 from shapewright.facts.elements import Maybe
 from shapewright.language.runtime.trial import Failure
-from shapewright.sizes import Condition
+from shapewright.sizes import Condition, Size
 
 Guard: TypeAlias = frozenset[Hashable]
 """What must all hold for a node to run: conditions, and tokens for those that are unknown."""
@@ -49,6 +49,16 @@ class CallFailure(Failure):
         return tuple(problem.excused() for problem in self.problems)
 
 
+class Trips(NamedTuple):
+    """How often the body of a dataflow loop runs."""
+
+    number: Size
+    body: frozenset[str]
+    """The nodes that run only when the loop's test holds."""
+    tests: frozenset[Maybe]
+    """That test, in each form that it has in guards."""
+
+
 class Outcome(NamedTuple):
     outputs: tuple[Fact, ...] = ()
     ports: Mapping[Any, int] = NO_PORTS
@@ -67,6 +77,7 @@ class Outcome(NamedTuple):
     """The depth of the placeholders in the outputs, if there may be any."""
     guard: Guard = UNGUARDED
     port_guards: tuple[Guard, ...] = ()
+    trips: Trips | None = None
 
     def problems(self) -> list[Problem]:
         return [effect for effect in self.effects if type(effect) is Problem]

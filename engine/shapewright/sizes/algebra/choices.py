@@ -1,5 +1,9 @@
 """Sizes that are one of several others: min, max, broadcast and select."""
 
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
 from shapewright.sizes.algebra.arithmetic import replace_atom
 from shapewright.sizes.algebra.bounding import select_interval
 from shapewright.sizes.algebra.comparisons import at_least, equal, vanishing
@@ -39,6 +43,28 @@ def maximum(a: Size, b: Size) -> Size:
     (a_lo, a_hi), (b_lo, b_hi) = bounds(a), bounds(b)
     most = b if a_hi <= b_lo else a if b_hi <= a_lo else extreme(Maximum, frozenset((a, b)))
     return plainer(most)
+
+
+def greatest(candidates: Iterable[Size]) -> Size:
+    """The maximum of many long sums. They are compared term by term, so a needless one may stay."""
+    kept: dict[Size, dict[Any, int]] = {}
+    for size in candidates:
+        own = {(): size} if isinstance(size, int) else {(): size.constant, **dict(size.terms)}
+        if not any(_covers(other, own) for other in reversed(kept.values())):
+            kept = {s: other for s, other in kept.items() if not _covers(own, other)} | {size: own}
+    if len(kept) == 1:
+        return next(iter(kept))
+    los, his = zip(*map(bounds, kept), strict=True)
+    return compound(Maximum, tuple(sorted(kept, key=order_of)), max(los), max(his))
+
+
+def _covers(a: dict[Any, int], b: dict[Any, int]) -> bool:
+    """Whether the sum with the coefficients `a` is never less than that with `b`."""
+    return all(
+        (gap := a.get(monomial, 0) - b.get(monomial, 0)) == 0
+        or (gap > 0 and all(atom.lo >= 0 for atom in monomial))
+        for monomial in chain(b, a)
+    )
 
 
 def broadcast(a: Size, b: Size) -> Size:

@@ -33,15 +33,21 @@ class MissingSizeError(InputError, KeyError):
     __str__ = InputError.__str__
 
 
-def check_values(unknowns: Iterable[Symbol], values: Mapping[Any, int]) -> None:
-    """Raises InputError if a symbol has no value, or a negative one where it is a size."""
+def checked_values(unknowns: Iterable[Symbol], values: Mapping[Any, int]) -> dict[Any, int]:
+    """Each symbol's value, which is given under its name or under the text of that.
+
+    Raises InputError if a symbol has no value, or a negative one where it is a size.
+    """
+    found = {}
     for unknown in sorted(unknowns, key=order_of):
         try:
-            value = values[unknown.name]
+            name = unknown.name
+            value = found[name] = values[name if name in values else str(name)]
         except KeyError:
             raise MissingSizeError(f"no value is given for the size {unknown}") from None
         if value < 0 <= unknown.lo:
             raise InputError(f"the size {unknown} cannot be {value}: sizes are not negative")
+    return found
 
 
 @overload
@@ -50,8 +56,7 @@ def evaluate(term: Condition, values: Mapping[Any, int]) -> bool: ...
 def evaluate(term: Size, values: Mapping[Any, int]) -> int: ...
 def evaluate(term: Size | Truth, values: Mapping[Any, int]) -> int:
     """The value of `term`, given one for the name of each symbol, within its bounds and step."""
-    check_values(symbols_of(term), values)
-    return value_of(term, values)
+    return value_of(term, checked_values(symbols_of(term), values))
 
 
 def value_of(term: Size | Truth, values: Mapping[Any, int]) -> int:

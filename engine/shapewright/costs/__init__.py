@@ -1,0 +1,1 @@
+"""What running a solved graph takes: multiply-adds, weights and live memory."""
