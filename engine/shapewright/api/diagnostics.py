@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from shapewright.api.analysis import Analysis
@@ -76,7 +76,7 @@ def _stale(analysis: Analysis) -> list[Diagnostic]:
         try:
             claim = lattice.substitute(claim, analysis.scope.knowledge.resolve)
             lattice.merge(claim._replace(contents=UNKNOWN), found, needed.append)
-            agrees = not any(all(map(is_named, c.symbols)) for c in needed)
+            agrees = not any(_is_doubtful(c, analysis.model.traced_sizes) for c in needed)
         except lattice.Contradiction:
             agrees = False
         if not agrees:
@@ -89,6 +89,13 @@ def _stale(analysis: Analysis) -> list[Diagnostic]:
         f"ignored the file's annotation {show(claim)} of {show(found, analysis.name_of)}{more}"
     )
     return [Diagnostic(name, analysis.graph.nodes[name].op, message)]
+
+
+def _is_doubtful(needed: Condition, traced: Mapping[str, int] | None) -> bool:
+    """Whether a condition on which an annotation rests fails at sizes that it should hold for."""
+    if traced is None:
+        return all(map(is_named, needed.symbols))
+    return lattice.substitute(needed, lambda symbol: traced.get(str(symbol.name), symbol)) is False
 
 
 def _missing_rules(analysis: Analysis) -> list[Diagnostic]:

@@ -106,6 +106,8 @@ def prepare(
     given = _assumed(model, inputs or {}, names)
     if registry.named(model.dialect).resizes_inputs:
         model = resized(model, given)
+    shapes = {node: ports[0].shape for node, ports in given.items() if 0 in ports}
+    model = registry.named(model.dialect).with_input_shapes(model, shapes) if shapes else model
     fed = _values(model, values or {}, names)
     relied_on = tuple(premises(model, given, fed, names.assumptions, trust_annotations))
     for node, port in fed:

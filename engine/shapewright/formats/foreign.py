@@ -5,7 +5,6 @@ from typing import Final
 from shapewright.errors import InputError
 
 _KERAS: Final = "a Keras model, not a graph; call `model.export(folder)` and pass that folder"
-_TORCH: Final = "a PyTorch file, not a graph; write an .onnx file with `torch.onnx.export`"
 _TFLITE: Final = (
     "a TFLite model, which is not supported; pass the SavedModel that it was converted from, "
     "or convert it to ONNX with tf2onnx"
@@ -17,7 +16,6 @@ _WEIGHTS: Final = "a file of weights with no graph; export the model to ONNX or 
 
 _BY_SUFFIX: Final = {
     **dict.fromkeys((".keras", ".h5", ".hdf5"), _KERAS),
-    **dict.fromkeys((".pt", ".pth", ".pt2"), _TORCH),
     **dict.fromkeys((".safetensors", ".ckpt", ".index"), _WEIGHTS),
     ".tflite": _TFLITE,
 }
@@ -34,14 +32,10 @@ def refuse_foreign(head: bytes, suffix: str = "") -> None:
 def _by_content(head: bytes) -> str | None:
     if head.startswith(b"\x89HDF"):
         return _KERAS
-    if head.startswith(b"\x80\x02\x8a\x0a"):
-        return _TORCH
     if head.startswith(b"\x1f\x8b"):
         return _GZIP
     if head.startswith(b"PK\x03\x04"):
-        if b"metadata.json" in head or b"config.json" in head:
-            return _KERAS
-        return _TORCH if b".pkl" in head or b"/data/" in head else _ZIP
+        return _KERAS if b"metadata.json" in head or b"config.json" in head else _ZIP
     # A flatbuffer starts with a small offset, which tells its mark from a node's name.
     if head[2:4] == b"\0\0":
         return {b"TFL3": _TFLITE, b"ORTM": _ORT}.get(head[4:8])

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from shapewright.errors import InputError
 
 if TYPE_CHECKING:
-    from shapewright.facts import Fact
+    from shapewright.facts import Fact, Shape
     from shapewright.facts.variants import Kind
     from shapewright.graph.model import Model
     from shapewright.sizes import Symbol
@@ -117,6 +117,10 @@ class Dialect:
     def read(self, source: Any, options: ReadOptions) -> Model:
         """`source` is a `Path` that it recognises, the bytes of one, or a model that it owns."""
         raise InputError(f"the dialect {self.name!r} reads no models")
+
+    def with_input_shapes(self, model: Model, shapes: Mapping[str, Shape]) -> Model:
+        """Adapts a model to the shapes that the user gives its nodes, as to a size's new name."""
+        return model
 
     def annotate(self, source: Path, target: Path, shapes: Shapes) -> Sequence[str]:
         """Writes a copy of `source` that records the shapes, and gives any warnings."""

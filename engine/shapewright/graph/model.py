@@ -112,3 +112,5 @@ class Model:
     """How messages name the model: its path, if it has one."""
     signature: str | None = None
     """The one that picked `graph`, in a format where each has a graph of its own."""
+    traced_sizes: Mapping[str, int] | None = None
+    """The named sizes' values in the run that was traced, if annotations need only hold there."""
