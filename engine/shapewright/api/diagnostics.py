@@ -42,7 +42,7 @@ def warnings(analysis: Analysis) -> list[Diagnostic]:
     leads = {
         "branch": "fails if it runs: ",
         "not applied": "its outputs are unknown: ",
-        "caveat": "what it holds is unknown: ",
+        "caveat": "",
     }
     others = [_diagnostic(analysis, p, leads[p.kind]) for p in analysis.problems if p.kind in leads]
     missing = () if analysis.strict else _missing_rules(analysis)
@@ -106,6 +106,6 @@ def _missing_rules(analysis: Analysis) -> list[Diagnostic]:
     found = []
     for op, count in counts.items():
         nodes = "this node" if count == 1 else f"this node and {count - 1} more"
-        message = f"the op has no rule, so nothing is inferred for {nodes}"
+        message = f"the op {firsts[op].failure}, so nothing is inferred for {nodes}"
         found.append(_diagnostic(analysis, firsts[op])._replace(message=message))
     return found

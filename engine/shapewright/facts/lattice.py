@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Final, TypeAlias
 
 from shapewright import sizes
@@ -42,11 +42,18 @@ def merge(a: Any, b: Any, assume: Assume) -> Any:
         return _merge_facts(a, b, assume)
     if type(a) is Record and (own := variants.kind_of(a, b).merge):
         return own(a, b)
-    if type(a) is Record and type(b) is Record and a.fields.keys() == b.fields.keys():
-        return Record({name: merge(a[name], b[name], assume) for name in a})
+    if type(a) is Record and type(b) is Record and (shared := _shared_fields(a, b)) is not None:
+        return Record({**a, **b, **{name: merge(a[name], b[name], assume) for name in shared}})
     if a == b or (type(a) is Cells and type(b) is Cells):
         return a
     raise Contradiction(a, b)
+
+
+def _shared_fields(a: Record, b: Record) -> Iterable[str] | None:
+    """None unless they have the same fields, or are payloads of one kind and one has more."""
+    fewer, more = sorted((a.fields.keys(), b.fields.keys()), key=len)
+    alike = fewer == more or ("kind" in fewer and a["kind"] == b["kind"] and fewer <= more)
+    return fewer if alike else None
 
 
 def _merge_numbers(a: Any, b: Any, assume: Assume, what: str) -> Any:
@@ -118,8 +125,8 @@ def combine(a: Any, b: Any, differ: Leaf) -> Any:
         return a if a == b else _combine_facts(a, b, differ)
     if type(a) is Record and (own := variants.kind_of(a, b).relax):
         return own(a, b)
-    if type(a) is Record and type(b) is Record and a.fields.keys() == b.fields.keys():
-        return Record({name: combine(x, b.fields[name], differ) for name, x in a.fields.items()})
+    if type(a) is Record and type(b) is Record and (shared := _shared_fields(a, b)) is not None:
+        return Record({name: combine(a[name], b[name], differ) for name in shared})
     if type(a) is Cells and type(b) is Cells:
         return Cells(tuple(sorted({*a.members, *b.members}, key=repr)))
     return a if a == b else differ(a, b)

@@ -8,7 +8,7 @@ from typing import Any
 from shapewright.errors import ShapewrightError
 from shapewright.facts import ANY_TENSOR, UNKNOWN, Cell, Fact, Record, variants
 from shapewright.facts.elements import Maybe
-from shapewright.graph import FunctionRef, Graph, Model, Node
+from shapewright.graph import FunctionRef, Graph, Model, Node, registry
 from shapewright.language import RuleSet
 from shapewright.language.codegen.rules import CompiledRule, Outputs
 from shapewright.language.runtime.trial import (
@@ -100,7 +100,7 @@ class Context:
                 ports = {name: i for i, name in enumerate(function.return_names)}
                 outputs = Outputs(tuple([fact or ANY_TENSOR for fact in facts]), ports, True, ())
             else:
-                return _nothing_known(node, inputs, trial, "no rule", Failure("has no rule"))
+                return _nothing_known(node, inputs, trial, "no rule", self._lack_of_rule(node))
         except Unreached:
             return Outcome(dead=True, reads=tuple(trial.reads.items()))
         except Failure as failure:
@@ -113,6 +113,11 @@ class Context:
         if loses_handle(outputs.facts):
             trial.effects += escapes(inputs, declared_too=False)
         return _succeeded(node, outputs, trial)
+
+    def _lack_of_rule(self, node: Node) -> Failure:
+        dialect = registry.find(self.model.dialect)
+        is_versioned = dialect and dialect.has_opsets and node.version is not None
+        return Failure("has no rule" + (f" at opset {node.version}" if is_versioned else ""))
 
     def call(self, trial: Trial, function: FunctionRef, arguments: Sequence[Fact]) -> Any:
         return self.calls.call(trial, function, arguments)

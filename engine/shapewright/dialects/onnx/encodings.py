@@ -37,6 +37,8 @@ def dump(message: Any, path: Path) -> bytes:
 
 
 def _parse_json(source: str) -> Any:
+    if not source.lstrip().startswith("{"):
+        raise InputError("not a valid ONNX model in JSON: it does not hold an object")
     try:
         return json_format.Parse(source, messages.ModelProto())
     except (json_format.ParseError, RecursionError) as error:

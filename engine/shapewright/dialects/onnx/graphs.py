@@ -11,7 +11,8 @@ from shapewright.dialects.onnx.schema import checked_text
 from shapewright.dialects.onnx.scope import UNDECLARED, Names, Scope, redefinition
 from shapewright.dialects.onnx.tensors import Tensors, read_dtype, read_sparse_tensor, read_type
 from shapewright.errors import InputError, suggestion
-from shapewright.facts import ANY_TENSOR, Fact, Record
+from shapewright.facts import ANY_TENSOR, UNKNOWN, Fact, Record, lattice
+from shapewright.facts.text import show
 from shapewright.formats.elements import check_nesting
 from shapewright.formats.lazy import Annotations
 from shapewright.graph import CONSTANT, INPUT, NO_ATTRS, AttrRef, FunctionRef, Graph, Node, Ref
@@ -28,7 +29,8 @@ class GraphReader:
         self._dimensions = dimensions
         self._attributes = Attributes(tensors)
         self._constants: dict[Fact, Record] = {}
-        self._taken = set(reserved)
+        self._local = frozenset(reserved)
+        self._taken = set(self._local)
         self._names = Names(self._taken)
 
     def main(self, proto: Any, operators: Operators, overridable: bool) -> Graph:
@@ -38,6 +40,7 @@ class GraphReader:
         for each in proto.input:
             fact = read_type(each.type, self._dimensions.declared)
             if each.name in stored:
+                _check_default(each.name, stored[each.name], fact)
                 attrs = {"fact": stored.pop(each.name), "declared": fact}
                 scope.declare(each.name, CONSTANT, Record({**attrs, "overridable": overridable}))
             else:
@@ -60,13 +63,14 @@ class GraphReader:
         self._add_nodes(scope, proto.node, operators)
         returns = scope.refs(proto.output)
         _refuse_captures(scope)
+        plain, graphs = self._attributes.convert(name, defaults)
         graph = self.functions[name] = Graph(
             scope.nodes,
             name=name,
             parameters=tuple(proto.input),
             returns=returns,
             return_names=tuple(proto.output),
-            defaults=self._attributes.convert(name, defaults).attrs,
+            defaults=Record({**plain, **dict.fromkeys(graphs, UNKNOWN)}),
             annotations=self._annotations(scope, proto.value_info),
         )
         return graph
@@ -141,6 +145,11 @@ class GraphReader:
                 refs.append(FunctionRef(name, Record(passed), _stated_types(proto)))
             fields[attribute] = tuple(refs) if is_list else refs[0]
         captured = dict.fromkeys(tensor for scope, *_ in bodies for tensor in scope.captured)
+        # Only the node that holds a subgraph can hand it the tensors that it captures.
+        if captured and node.op in self._local:
+            return node._replace(attrs=Record({**fields, **dict.fromkeys(subgraphs, UNKNOWN)}))
+        if captured and node.op == "If":
+            fields = {name: UNKNOWN if type(x) is AttrRef else x for name, x in fields.items()}
         for scope, proto, parameters, returns in bodies:
             self.functions[scope.name] = Graph(
                 scope.nodes,
@@ -169,6 +178,18 @@ class GraphReader:
 
     def _annotations(self, scope: Scope, *lists: Any) -> Annotations:
         return Annotations(partial(_read_annotations, scope, lists, self._dimensions))
+
+
+def _check_default(name: str, default: Fact, declared: Fact) -> None:
+    """onnxruntime does not load a model whose initializer contradicts its input."""
+    numbers = lattice.map_leaves(declared, lambda axis: axis if type(axis) is int else UNKNOWN)
+    try:
+        lattice.merge(numbers, default, lambda _: None)
+    except lattice.Contradiction:
+        raise InputError(
+            f"the input {name!r} is declared {show(declared)}, but its initializer is"
+            f" {show(Fact(default.dtype, default.shape))}"
+        ) from None
 
 
 def _made_up_name(op: str, outputs: tuple[str, ...]) -> str:

@@ -25,7 +25,11 @@ class Operators(dict[tuple[str, str, str], tuple[str, int | None]]):
 
     def __init__(self, imports: Iterable[Any], inherited: Mapping[str, int]) -> None:
         super().__init__()
-        self.opsets = {**inherited, **{_canonical(each.domain): each.version for each in imports}}
+        # Of two imports of one domain, the highest counts.
+        ascending = sorted(
+            (each.version, _canonical(checked_text(each.domain))) for each in imports
+        )
+        self.opsets = {**inherited, **{domain: version for version, domain in ascending}}
 
     def __missing__(self, key: tuple[str, str, str]) -> tuple[str, int | None]:
         self[key] = found = (qualified(*key), self.opsets.get(_canonical(key[0])))

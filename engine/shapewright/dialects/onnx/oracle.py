@@ -66,7 +66,7 @@ class OnnxKernels:
 
     def define(self, op: str, first: int, last: int) -> list[Definition]:
         schemas = self._schemas.get(op, {})
-        first = max(first, 1 if "." in op else _OLDEST)
+        first = max(first, 1 if "." in op or last < _OLDEST else _OLDEST)
         found = []
         for version in sorted({first, *schemas}):
             since = max((v for v in schemas if v <= version), default=None)

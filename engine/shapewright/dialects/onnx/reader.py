@@ -4,6 +4,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
+from shapewright.dialects.onnx.default_graphs import with_default_graphs
 from shapewright.dialects.onnx.dimensions import Dimensions
 from shapewright.dialects.onnx.files import encoding_of, is_ir_model
 from shapewright.dialects.onnx.graphs import GraphReader
@@ -50,6 +51,7 @@ def convert(message: Any, source: str, folder: Path | None, value_limit: int) ->
     """`folder` is where external data may be read from."""
     if not message.HasField("graph"):
         raise InputError("the model has no graph: it is truncated, or of another format")
+    message = with_default_graphs(message)
     operators = Operators(message.opset_import, {})
     # The opsets follow the graph in a file, so one that is cut just there still parses.
     if message.graph.node and not operators.opsets:

@@ -69,7 +69,7 @@ class Write(NamedTuple):
 
 
 class Caveat(NamedTuple):
-    """The effect that says why what an output holds is unknown."""
+    """The effect that gives the user a warning about the node."""
 
     text: str
 

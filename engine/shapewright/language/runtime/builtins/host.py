@@ -1,4 +1,4 @@
-"""Builtins that reach outside the node: calls and cells."""
+"""Builtins that reach outside the node: calls, cells and warnings."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Cell, Cells, Fact, Open, 
 from shapewright.graph import FunctionRef
 from shapewright.language.runtime.builtins.registry import builtin
 from shapewright.language.runtime.operators import as_list, as_tensor
-from shapewright.language.runtime.trial import Trial, Write
+from shapewright.language.runtime.trial import Caveat, Trial, Write
 
 
 def _function(value: Any) -> FunctionRef:
@@ -70,3 +70,10 @@ def terms(_trial: Trial, handle: Any) -> Any:
 @builtin
 def write(trial: Trial, handle: Any, held: Any) -> None:
     trial.effects += [Write(member, held) for member in _cells(handle)]
+
+
+@builtin
+def warn(trial: Trial, condition: Any, text: str) -> None:
+    """Warns of the node if the condition is known to hold."""
+    if condition is True:
+        trial.effects.append(Caveat(text))

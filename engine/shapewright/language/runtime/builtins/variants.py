@@ -17,7 +17,7 @@ def _dispatched(trial: Trial, action: Callable[[], Any]) -> Any:
     try:
         return action()
     except variants.MissingOperation as missing:
-        trial.effects.append(Caveat(str(missing)))
+        trial.effects.append(Caveat(f"what it holds is unknown: {missing}"))
         return UNKNOWN
     except lattice.Contradiction as clash:
         parts = ("the variants do not fit: ", clash.first, " and ", clash.second, " differ")
