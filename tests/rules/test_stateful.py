@@ -610,7 +610,7 @@ def datasets(x, y):
         *results,
         (iterator.string_handle(), ""),
         (slices.cardinality(), ""),
-        (slices.padded_batch(9).get_single_element(), "?, 3"),
+        (slices.padded_batch(9).get_single_element(), "9 if n == 9 else n % 9, 3"),
         (slices.reduce(tf.zeros([3]), lambda total, row: total + row), "3"),
     ]
 

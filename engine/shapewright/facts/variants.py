@@ -26,6 +26,10 @@ class Kind(NamedTuple):
     shape: Callable[[Record], Any] | None = None
     operations: Mapping[str, Callable[..., Any]] = MappingProxyType({})
     """Those that serve every device."""
+    describes_value: bool = False
+    """Whether the payload speaks of its tensor's elements, and so is lost where they are."""
+    holding: Callable[[tuple[Fact, ...], Any], Record] | None = None
+    """The payload that claims these tensors of a variant, given what it is known to hold."""
 
 
 def copyable(merge: Any = None, **operations: Callable[..., Any]) -> Kind:
@@ -92,6 +96,11 @@ def kind_of(*payloads: Any) -> Kind:
     """The kind that the payloads share, or else a plain one."""
     names = set(map(type_name, payloads))
     return _kinds.get(names.pop() or "", _PLAIN) if len(names) == 1 else _PLAIN
+
+
+def without_value(contents: Any) -> Any:
+    """What is left of a tensor's contents when its elements are forgotten."""
+    return UNKNOWN if type(contents) is Record and kind_of(contents).describes_value else contents
 
 
 def find(name: str, operation: str, device: str = HOST) -> Callable[..., Any]:

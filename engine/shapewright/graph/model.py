@@ -20,6 +20,9 @@ NO_ATTRS: Final = Record()
 Port: TypeAlias = int | tuple[str, int]
 """An output's position, or the name of one of the op's outputs and a position within that."""
 
+WHOLE: Final = -1
+"""The position that stands for all of a list, in a function that has `lists`."""
+
 Ref: TypeAlias = tuple[str, Port]
 """A tensor: the name of the node that computes it, and the port."""
 
@@ -97,6 +100,9 @@ class Graph:
     """A function's default attributes."""
     annotations: Mapping[Ref, Fact] = field(default_factory=dict)
     """What the file claims of its tensors, which may be stale."""
+    lists: Mapping[str, str] | None = None
+    """The parameters that are lists, each with the attribute that is its length or has one item
+    for each member. None if the function neither takes nor passes on a list as a whole."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,15 +6,16 @@ not depend on the call site. The caller renames those symbols to its own placeho
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
-from shapewright.facts import Cell, Fact, Record, lattice
+from shapewright.facts import Cell, Fact, lattice
 from shapewright.facts.origins import Origin
-from shapewright.graph import AttrRef, FunctionRef, Graph
+from shapewright.graph import FunctionRef, Graph
 from shapewright.language.runtime.trial import Failure, Overrun, Trial
 from shapewright.sizes import Condition, Size, Symbol
+from shapewright.solver.instances import instantiate
 from shapewright.solver.outcome import CallFailure, Problem, once_each
 from shapewright.solver.plan import Plan
 from shapewright.solver.scope import Scope
@@ -25,9 +26,6 @@ if TYPE_CHECKING:
 MAX_CALL_DEPTH: Final = 40
 MAX_CALLS: Final = 10_000
 """How many calls that differ one node of the main graph may lead to."""
-
-_SETTLED: Final = frozenset({int, float, bool, str, Fact})
-"""The kinds of attribute that cannot refer to the caller's."""
 
 
 class Call(NamedTuple):
@@ -49,6 +47,8 @@ class Calls:
         self.context = context
         self.stack: list[str] = []
         self._plans: dict[FunctionRef, Plan] = {}
+        self.ports: dict[FunctionRef, Mapping[str, int]] = {}
+        """Where the named results start, for each function that has been called."""
         self._results: dict[tuple[Any, ...], _Result] = {}
         self._budget = MAX_CALLS
 
@@ -64,6 +64,13 @@ class Calls:
         if graph is None:
             raise Overrun(f"the model has no usable function {name!r}")
         return graph
+
+    def arity(self, function: FunctionRef) -> tuple[int, int]:
+        graph = self.graph(function.name)
+        if graph.lists is not None:
+            with self._inside(function):
+                graph = self._plan(function).graph
+        return len(graph.parameters), len(graph.returns)
 
     def call(
         self, trial: Trial, function: FunctionRef, arguments: Sequence[Fact | None]
@@ -86,21 +93,26 @@ class Calls:
         return outputs
 
     def _result(self, function: FunctionRef, arguments: tuple[Fact | None, ...]) -> _Result:
+        result = None if function.name in self.stack else self._results.get((function, arguments))
+        if result is None or not self.context.cells.still_hold(result.reads):
+            with self._inside(function):
+                result = self._results[function, arguments] = self._solve(function, arguments)
+        return result
+
+    @contextmanager
+    def _inside(self, function: FunctionRef) -> Iterator[None]:
         if function.name in self.stack:
             raise Overrun(f"{function.name!r} calls itself")
-        result = self._results.get((function, arguments))
-        if result is None or not self.context.cells.still_hold(result.reads):
-            if len(self.stack) == MAX_CALL_DEPTH:
-                raise Overrun(f"calls nest more than {MAX_CALL_DEPTH} deep")
-            if self._budget == 0:
-                raise Overrun(f"one node leads to more than {MAX_CALLS:,} different calls")
-            self._budget -= 1
-            self.stack.append(function.name)
-            try:
-                result = self._results[function, arguments] = self._solve(function, arguments)
-            finally:
-                self.stack.pop()
-        return result
+        if len(self.stack) == MAX_CALL_DEPTH:
+            raise Overrun(f"calls nest more than {MAX_CALL_DEPTH} deep")
+        if self._budget == 0:
+            raise Overrun(f"one node leads to more than {MAX_CALLS:,} different calls")
+        self._budget -= 1
+        self.stack.append(function.name)
+        try:
+            yield
+        finally:
+            self.stack.pop()
 
     def _solve(self, function: FunctionRef, arguments: tuple[Fact | None, ...]) -> _Result:
         plan = self._plan(function)
@@ -122,8 +134,8 @@ class Calls:
 
     def _plan(self, function: FunctionRef) -> Plan:
         if function not in self._plans:
-            graph = self.graph(function.name)
-            plan = self.context.plan(_instantiated(graph, {**graph.defaults, **function.attrs}))
+            graph, ports = instantiate(self.context, self.graph(function.name), function.attrs)
+            plan, self.ports[function] = self.context.plan(graph), ports
             for name, _ in graph.returns:
                 if name not in graph.nodes:
                     plan.refuse(f"it returns an output of {name!r}, which does not exist")
@@ -133,29 +145,3 @@ class Calls:
 
 def _is_local(symbol: Symbol, scope: Scope) -> bool:
     return type(symbol.name) is Origin and symbol.name.function == scope.function
-
-
-def _instantiated(graph: Graph, given: Mapping[str, Any]) -> Graph:
-    """The body with the caller's attributes filled in. One that the caller lacks is left out."""
-
-    def filled(value: Any) -> Any:
-        if type(value) is AttrRef:
-            return given.get(value.name)
-        if type(value) is FunctionRef:
-            return value._replace(attrs=all_filled(value.attrs))
-        return tuple(map(filled, value)) if type(value) is tuple else value
-
-    def all_filled(attrs: Record) -> Record:
-        if _SETTLED.issuperset(map(type, attrs.fields.values())):
-            return attrs
-        if attrs not in done:
-            fields = {name: filled(value) for name, value in attrs.fields.items()}
-            done[attrs] = Record({k: value for k, value in fields.items() if value is not None})
-        return done[attrs]
-
-    done: dict[Record, Record] = {}
-    nodes = dict(graph.nodes)
-    for name, node in graph.nodes.items():
-        if (attrs := all_filled(node.attrs)) is not node.attrs:
-            nodes[name] = node._replace(attrs=attrs)
-    return dataclasses.replace(graph, nodes=nodes)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import Any, Final
 
-from shapewright.facts import DEAD, UNKNOWN, Cell, Cells, Fact, Record, lattice
+from shapewright.facts import DEAD, UNKNOWN, Cell, Cells, Fact, Record, lattice, variants
 from shapewright.facts.origins import Origin, is_named
 from shapewright.language.runtime.trial import Write
 from shapewright.sizes import Symbol
@@ -59,7 +59,9 @@ def _trimmed(held: Any, drop_values: bool, depth: int) -> Any:
     if type(held) is not Fact or held is DEAD:
         return held
     contents = _trimmed(held.contents, drop_values, depth - 1) if depth else UNKNOWN
-    return Fact(held.dtype, held.shape, None if drop_values else held.value, contents)
+    if drop_values:
+        return Fact(held.dtype, held.shape, None, variants.without_value(contents))
+    return held._replace(contents=contents)
 
 
 def escapes(inputs: Iterable[Fact | None], declared_too: bool) -> list[Write]:

@@ -95,9 +95,9 @@ class Context:
         try:
             if rule:
                 outputs = rule.apply(trial, node.attrs.fields, inputs[:own], view)
-            elif function := self.model.functions.get(node.op):
-                facts = self.calls.call(trial, FunctionRef(node.op, node.attrs), inputs)
-                ports = {name: i for i, name in enumerate(function.return_names)}
+            elif node.op in self.model.functions:
+                function = FunctionRef(node.op, node.attrs)
+                facts, ports = self.calls.call(trial, function, inputs), self.calls.ports[function]
                 outputs = Outputs(tuple([fact or ANY_TENSOR for fact in facts]), ports, True, ())
             else:
                 return _nothing_known(node, inputs, trial, "no rule", self._lack_of_rule(node))
@@ -123,8 +123,7 @@ class Context:
         return self.calls.call(trial, function, arguments)
 
     def arity(self, function: FunctionRef) -> tuple[int, int]:
-        graph = self.calls.graph(function.name)
-        return len(graph.parameters), len(graph.returns)
+        return self.calls.arity(function)
 
     def read(self, cell: Cell) -> Any:
         return self.cells.read(cell)

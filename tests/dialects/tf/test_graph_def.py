@@ -174,15 +174,6 @@ def test_function(read):
     assert parameters == [(INPUT, Fact()), (INPUT, Fact("int32"))]
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [("type: DT_INT32", 'number_attr: "N"'), ("parts:output:1", "parts:output")],
-)
-def test_function_over_whole_lists_is_left_out(read, old, new):
-    functions = read(LIBRARY.replace(old, new)).functions
-    assert (functions.get("f"), list(functions)) == (None, [])
-
-
 def test_function_without_its_result(read):
     with pytest.raises(InputError, match=r"function 'f'.*result 'y'"):
         read(LIBRARY.replace('key: "y"', 'key: "z"')).functions["f"]

@@ -1,7 +1,7 @@
 """A GraphDef and the functions of its library, as graphs."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 from typing import Any, Final
 
@@ -11,13 +11,9 @@ from shapewright.errors import InputError
 from shapewright.facts import UNKNOWN, Fact, Record
 from shapewright.formats.elements import MAX_RANK
 from shapewright.formats.lazy import Annotations, Functions
-from shapewright.graph import INPUT, Graph, Model, Node, Ref
+from shapewright.graph import INPUT, WHOLE, Graph, Model, Node, Ref
 
 OUTPUT_SHAPES: Final = "_output_shapes"
-
-
-class _WholeListError(Exception):
-    """A function passes on a list of tensors whose length only its caller knows."""
 
 
 def tensor_ref(name: str) -> Ref:
@@ -26,16 +22,22 @@ def tensor_ref(name: str) -> Ref:
     return (node, int(port)) if colon and _is_index(port) else (name, 0)
 
 
-def _body_ref(name: str) -> Ref:
-    """The tensor that `parameter` or `node:output:1` names in a function."""
-    node, port = tensor_ref(name)
-    if ":" not in node:
-        return node, port
-    if node == name:
-        raise _WholeListError
-    node, _, output = node.rpartition(":")
-    assert isinstance(port, int)
-    return node, (output, port)
+class _BodyRefs:
+    """Reads `parameter`, `parameter:1`, `node:output` and `node:output:1` in one function."""
+
+    def __init__(self, arguments: Sequence[Any]) -> None:
+        lengths = {each.name: each.number_attr or each.type_list_attr for each in arguments}
+        self.lists = {name: attr for name, attr in lengths.items() if attr}
+        self.has_whole = bool(self.lists)
+
+    def __call__(self, name: str) -> Ref:
+        source, index = tensor_ref(name)
+        node, colon, output = source.partition(":")
+        if source == name and (colon or name in self.lists):
+            self.has_whole = True
+            return node, (output, WHOLE)
+        assert isinstance(index, int)
+        return (node, (output, index)) if colon else (node, index)
 
 
 def _is_index(text: str) -> bool:
@@ -60,7 +62,9 @@ class GraphReader:
         functions = Functions(self._library, self._function)
         return Model("tf", graph, functions, source=self._source)
 
-    def _nodes(self, node_defs: Any, ref: Callable[[str], Ref]) -> dict[str, Node]:
+    def _nodes(
+        self, node_defs: Any, ref: Callable[[str], Ref], lists: Container[str] = ()
+    ) -> dict[str, Node]:
         """The hot loop: it reads each field once, and builds a Node without its constructor."""
         nodes: dict[str, Node] = {}
         if not node_defs:
@@ -78,7 +82,7 @@ class GraphReader:
                 if "^" in source and source[0] == "^":
                     controls.append(source[1:])
                 else:
-                    inputs.append(ref(source) if ":" in source else (source, 0))
+                    inputs.append(ref(source) if ":" in source or source in lists else (source, 0))
             try:
                 attrs = attrs_of(op, node_def.attr)
             except InputError as error:
@@ -95,19 +99,16 @@ class GraphReader:
         function = self._library.get(name)
         try:
             return None if function is None else self._body(function)
-        except _WholeListError:
-            return None
         except InputError as error:
             raise InputError(f"{self._source}: in function {name!r}: {error}") from None
 
     def _body(self, function: Any) -> Graph:
         signature = function.signature
         arguments, results = signature.input_arg[:], signature.output_arg[:]
-        if any(each.number_attr or each.type_list_attr for each in arguments + results):
-            raise _WholeListError
+        ref = _BodyRefs(arguments)
         nodes = {each.name: self._parameter(each) for each in arguments}
         parameters = tuple(nodes)
-        nodes |= self._nodes(function.node_def, _body_ref)
+        nodes |= self._nodes(function.node_def, ref, ref.lists)
         if len(nodes) < len(arguments) + len(function.node_def):
             raise InputError("a parameter has the name of another parameter or of a node")
         return_names = tuple(each.name for each in results)
@@ -119,15 +120,17 @@ class GraphReader:
             for each in signature.attr
             if each.HasField("default_value")
         }
+        returns = tuple(ref(function.ret[name]) for name in return_names)
         return Graph(
             nodes,
             name=signature.name,
             parameters=parameters,
-            returns=tuple(_body_ref(function.ret[name]) for name in return_names),
+            returns=returns,
             return_names=return_names,
             effects=tuple(sorted(set(function.control_ret.values()))),
             defaults=Record(defaults),
             annotations=self._annotations(function.node_def),
+            lists=ref.lists if ref.has_whole else None,
         )
 
     def _parameter(self, argument: Any) -> Node:

@@ -14,6 +14,7 @@ from shapewright.dialects.tf.payloads import (
     OPTIONAL,
     PRIMITIVES,
     RAGGED,
+    SUMMARY,
 )
 from shapewright.facts import elements, lattice, variants
 from shapewright.facts.model import DEAD, UNKNOWN, Fact, Record
@@ -127,6 +128,7 @@ KINDS: Final = {
     ),
     RAGGED: copyable(decode=_stored(RAGGED), zeros_like=_zeroing("values"), add=_adding("values")),
     DATASET: copyable(),
+    SUMMARY: Kind(merge=lambda a, _b: a, describes_value=True),
     COMPOSITE: copyable(decode=_stored(COMPOSITE)),
     **{name: _primitive(name, zero) for name, zero in PRIMITIVES.items()},
 }

@@ -19,6 +19,7 @@ from shapewright.facts import (
     elements,
     lattice,
     lists,
+    variants,
 )
 from shapewright.facts.conversion import convert_all
 from shapewright.facts.dtypes import DTYPES, INTEGER_RANGES
@@ -152,7 +153,8 @@ def updated(trial: Trial, base: Any, changes: Mapping[str, Any]) -> Any:
     if type(base) is Record:
         return Record({**base.fields, **changes})
     kept = None if changes.keys() & {"dtype", "shape"} else base.value
-    parts = {**base._asdict(), "value": kept, **changes}
+    held = variants.without_value(base.contents)
+    parts = {**base._asdict(), "value": kept, "contents": held, **changes}
     fact = tensor(trial, parts["dtype"], parts["shape"], parts["contents"])
     return fact if parts["value"] is None else with_value(fact, parts["value"])
 

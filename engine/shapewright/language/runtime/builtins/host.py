@@ -28,6 +28,12 @@ def call(trial: Trial, function: Any, arguments: Any) -> Any:
 
 
 @builtin
+def forgotten(trial: Trial, value: Any) -> Any:
+    """The value with `?` for each unknown that this evaluation has made."""
+    return lattice.forget(value, trial.owns)
+
+
+@builtin
 def arity(trial: Trial, function: Any) -> Record:
     inputs, outputs = trial.host.arity(_function(function))
     return Record({"inputs": inputs - len(trial.captures), "outputs": outputs})
