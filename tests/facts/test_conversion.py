@@ -44,10 +44,9 @@ def test_float32_rounding_is_followed():
     assert convert("int32", convert("float32", 10 * convert("float32", 0.7))) == 7
 
 
-def test_a_size_survives_only_exact_float_arithmetic():
+def test_exact_float_arithmetic_leaves_no_trace():
     assert elements.floor(elements.multiply(N, 0.25)) is N // 4
     assert elements.ceil(elements.divide(N, 3.0)) is (N + 2) // 3
-    assert elements.floor(elements.multiply(N, 0.7)) is UNKNOWN
 
 
 def test_a_number_that_squares_itself_becomes_unknown():

@@ -4,6 +4,8 @@ import doctest
 import re
 from pathlib import Path
 
+import pytest
+
 from shapewright.sizes import parse_condition, parse_size, symbol, to_text
 
 SPEC = Path(__file__).parents[2] / "specs" / "sizes.md"
@@ -14,11 +16,16 @@ def test_session():
     assert result.attempted and not result.failed
 
 
-def test_table_of_rewrites():
-    section = SPEC.read_text("utf-8").split("## Rewrites")[1].split("##")[0]
+def named(name):
+    return symbol(name, 0, 4096) if name == "k" else symbol(name, 0 if name in ("n", "m") else 1)
+
+
+@pytest.mark.parametrize("title", ["## Rewrites", "## Floats"])
+def test_table_of_rewrites(title):
+    section = SPEC.read_text("utf-8").split(title)[1].split("##")[0]
     rows = re.findall(r"^\| `(.+?)` \| `(.+?)` \|", section, re.MULTILINE)
     assert rows
     for written, expected in rows:
         parse = parse_condition if re.search("[<=>]", expected) else parse_size
-        term = parse(written, lambda name: symbol(name, 0 if name in ("n", "m") else 1))
+        term = parse(written, named)
         assert to_text(term) == expected

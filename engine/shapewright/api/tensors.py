@@ -8,9 +8,8 @@ from typing import Any
 from shapewright.api.analysis import GraphAnalysis
 from shapewright.api.names import exported
 from shapewright.facts import DEAD, UNKNOWN, Fact, Open
-from shapewright.facts.elements import Quotient
 from shapewright.facts.text import show
-from shapewright.sizes import Size
+from shapewright.sizes import Real, Size
 
 
 class Shape(tuple[Size, ...]):
@@ -50,7 +49,7 @@ class Tensor:
         if value is None or isinstance(value, Open):
             return None
         items = exported(value, self._analysis.name_of)
-        return tuple(None if x is UNKNOWN or type(x) is Quotient else x for x in items)
+        return tuple(None if x is UNKNOWN or type(x) is Real else x for x in items)
 
     @property
     def dead(self) -> bool:

@@ -1,6 +1,6 @@
 """Three-valued arithmetic and logic on the elements of lists and tensors.
 
-An element is a number, a size, a condition, a `Quotient`, a string or unknown. An operand of
+An element is a number, a size, a condition, a real term, a string or unknown. An operand of
 the wrong kind raises TypeError. A result that is too large to track becomes unknown.
 """
 
@@ -10,36 +10,21 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Final, NamedTuple, TypeAlias
+from fractions import Fraction
+from typing import Any, Final, TypeAlias
 
 from shapewright import sizes
+from shapewright.facts import reals
 from shapewright.facts.model import UNKNOWN, Axis, Unknown
-from shapewright.sizes import MAX_WEIGHT, Condition, Expr, Size, Truth
+from shapewright.sizes import MAX_WEIGHT, Condition, Expr, Real, Truth
 
 Maybe: TypeAlias = Truth | Unknown
 
 MAX_NUMBER_BITS: Final = 256
-_MAX_NUMERATOR: Final = 1024
 _NUMBERS: Final = frozenset({int, float, bool})
 _TOO_LARGE: Final = 2**MAX_NUMBER_BITS
 
-TERMS: Final = (Expr, Condition)
-
-
-class Quotient(NamedTuple):
-    """The float that one division of sizes gives.
-
-    Below 2^24 a float32 quotient never rounds across an integer, so it can be floored exactly.
-    """
-
-    top: Size
-    bottom: Size
-
-
-class Unrounded(Quotient):
-    """A size times a short binary fraction, such as 1.5, before a dtype has rounded it."""
-
-    __slots__ = ()
+TERMS: Final = (Expr, Condition, Real)
 
 
 def tracked(x: Any) -> Any:
@@ -49,9 +34,9 @@ def tracked(x: Any) -> Any:
         return x if x.bit_length() <= MAX_NUMBER_BITS else UNKNOWN
     if kind is float:
         return x if x == x else UNKNOWN
-    if isinstance(x, TERMS) and x.weight > MAX_WEIGHT:
-        return UNKNOWN
-    return x
+    if isinstance(x, TERMS):
+        return UNKNOWN if x.weight > MAX_WEIGHT else x
+    return float(x) if kind is Fraction else x
 
 
 def is_size(x: Any) -> bool:
@@ -69,59 +54,74 @@ def as_size(x: Any) -> Axis:
         return int(x) if x.is_integer() else UNKNOWN
     if isinstance(x, Condition):
         return sizes.select(x, 1, 0)
-    if isinstance(x, Quotient):
+    if isinstance(x, Real):
         return UNKNOWN
     raise TypeError(f"expected a number, found {x!r}")
 
 
+def _is_fractional(x: Any) -> bool:
+    return type(x) is Real or (type(x) is float and not x.is_integer())
+
+
 def _lifted(
-    on_numbers: Callable[[Any, Any], Any], on_sizes: Callable[[Any, Any], Any]
+    on_numbers: Callable[[Any, Any], Any],
+    on_sizes: Callable[[Any, Any], Any],
+    on_reals: Callable[[Any, Any], Any] = lambda _a, _b: UNKNOWN,
 ) -> Callable[[Any, Any], Any]:
     def apply(a: Any, b: Any) -> Any:
         if type(a) in _NUMBERS and type(b) in _NUMBERS:
             result = on_numbers(a, b)
             return result if -_TOO_LARGE < result < _TOO_LARGE else tracked(result)
+        operation = on_sizes
         if not (isinstance(a, Expr) or type(a) is int):
-            a = as_size(a)
+            a, operation = (a, on_reals) if _is_fractional(a) else (as_size(a), operation)
         if not (isinstance(b, Expr) or type(b) is int):
-            b = as_size(b)
+            b, operation = (b, on_reals) if _is_fractional(b) else (as_size(b), operation)
         if a is UNKNOWN or b is UNKNOWN:
             return UNKNOWN
-        result = on_sizes(a, b)
+        result = operation(a, b)
         return result if type(result) is bool else tracked(result)
 
     return apply
 
 
-add: Final = _lifted(operator.add, operator.add)
-subtract: Final = _lifted(operator.sub, operator.sub)
+def _real(operation: str) -> Callable[..., Any]:
+    return functools.partial(reals.apply, operation)
+
+
+add: Final = _lifted(operator.add, operator.add, _real("+"))
+subtract: Final = _lifted(operator.sub, operator.sub, _real("-"))
 floordiv: Final = _lifted(operator.floordiv, operator.floordiv)
 modulo: Final = _lifted(operator.mod, operator.mod)
 ceildiv: Final = _lifted(lambda a, b: -(-a // b), sizes.ceildiv)
 truncdiv: Final = _lifted(lambda a, b: a // b if (a < 0) == (b < 0) else -(-a // b), sizes.truncdiv)
-minimum: Final = _lifted(min, sizes.minimum)
-maximum: Final = _lifted(max, sizes.maximum)
-divide: Final = _lifted(operator.truediv, Quotient)
-_product: Final = _lifted(operator.mul, operator.mul)
-_at_least: Final = _lifted(operator.ge, sizes.at_least)
-equal: Final[Callable[[Any, Any], Maybe]] = _lifted(operator.eq, sizes.equal)
+minimum: Final = _lifted(min, sizes.minimum, _real("min"))
+maximum: Final = _lifted(max, sizes.maximum, _real("max"))
+divide: Final = _lifted(operator.truediv, _real("/"), _real("/"))
+_product: Final = _lifted(operator.mul, operator.mul, _real("*"))
+_at_least: Final = _lifted(operator.ge, sizes.at_least, reals.at_least)
+equal: Final[Callable[[Any, Any], Maybe]] = _lifted(operator.eq, sizes.equal, reals.equal)
 """Whether two numbers are equal."""
 
 
 def multiply(a: Any, b: Any) -> Any:
     if type(a) is int and type(b) is int:
         return tracked(a * b)
-    if type(a) is float and isinstance(b, Expr):
-        a, b = b, a
-    if type(b) is float and isinstance(a, Expr) and 0 < b < math.inf and not b.is_integer():
-        top, bottom = b.as_integer_ratio()
-        # Only a power of two scales a float without rounding.
-        if top == 1:
-            return Quotient(a, bottom)
-        return Unrounded(a * top, bottom) if top <= _MAX_NUMERATOR else UNKNOWN
     if (type(a) is int and a == 0 and b is UNKNOWN) or (type(b) is int and b == 0 and a is UNKNOWN):
         return 0
     return _product(a, b)
+
+
+def sqrt(x: Any) -> Any:
+    if type(x) in _NUMBERS:
+        return math.sqrt(x) if x >= 0 else UNKNOWN
+    return reals.apply("sqrt", x if type(x) is Real else as_size(x))
+
+
+def select_real(condition: Maybe, chosen: Any, other: Any) -> Any:
+    """`chosen if condition else other`, or unknown unless both are numbers."""
+    numbers = all(is_size(x) or type(x) in (float, Real) for x in (chosen, other))
+    return reals.apply("if", condition, chosen, other) if numbers else UNKNOWN
 
 
 def power(base: Any, exponent: Any) -> Any:
@@ -131,6 +131,8 @@ def power(base: Any, exponent: Any) -> Any:
                 return tracked(math.pow(base, exponent))
             except (ValueError, OverflowError):
                 return UNKNOWN
+        if exponent == 0.5 and isinstance(base, Expr) and base.lo >= 0 and reals.held(base, 24):
+            return reals.apply("root", base)
         exponent = as_size(exponent)
     if type(exponent) is not int or not 0 <= exponent <= MAX_NUMBER_BITS:
         return UNKNOWN
@@ -160,22 +162,20 @@ def product(items: Sequence[Any]) -> Any:
 
 
 def _rounding(
-    of_float: Callable[[float], int], of_quotient: Callable[[Any, Any], Any]
+    of_float: Callable[[float], int], of_real: Callable[[Real], Any]
 ) -> Callable[[Any], Any]:
     def apply(x: Any) -> Any:
         if type(x) is float:
             return tracked(of_float(x)) if math.isfinite(x) else UNKNOWN
-        if isinstance(x, Quotient):
-            # A float division by zero does not fail, so nothing rules it out.
-            return of_quotient(*x) if equal(x.bottom, 0) is False else UNKNOWN
-        return as_size(x)
+        return tracked(of_real(x)) if type(x) is Real else as_size(x)
 
     return apply
 
 
-floor: Final = _rounding(math.floor, floordiv)
-ceil: Final = _rounding(math.ceil, ceildiv)
-trunc: Final = _rounding(math.trunc, truncdiv)
+floor: Final = _rounding(math.floor, _real("floor"))
+ceil: Final = _rounding(math.ceil, _real("ceil"))
+nearest: Final = _rounding(round, _real("round"))
+trunc: Final = _rounding(math.trunc, lambda x: reals.truncated(x) if x.finite else UNKNOWN)
 
 
 def at_least(a: Any, b: Any) -> Maybe:

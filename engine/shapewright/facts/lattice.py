@@ -7,17 +7,17 @@ from typing import Any, Final, TypeAlias
 
 from shapewright import sizes
 from shapewright.facts import elements, lists, variants
-from shapewright.facts.elements import TERMS, Maybe, Quotient
+from shapewright.facts.elements import TERMS, Maybe
 from shapewright.facts.model import DEAD, UNKNOWN, Cells, Fact, Open, Record, Unknown
 from shapewright.facts.origins import is_named
-from shapewright.sizes import Condition, Expr, Size, Symbol
+from shapewright.sizes import Condition, Expr, Real, Size, Symbol
 
 Assume: TypeAlias = Callable[[Condition], object]
 Leaf: TypeAlias = Callable[[Any, Any], Any]
 
 _LISTS: Final = (tuple, Open)
 _CONSTANT: Final = frozenset({int, float, bool, str, type(None), Unknown})
-_NUMERIC: Final = (int, float, Expr, Condition, Quotient)
+_NUMERIC: Final = (int, float, Expr, Condition, Real)
 
 
 class Contradiction(Exception):
@@ -69,8 +69,8 @@ def _merge_numbers(a: Any, b: Any, assume: Assume, what: str) -> Any:
 
 def _obscurity(x: Any) -> tuple[int, int, str]:
     """Of two equal sizes, a number says most, and then a short formula in the user's names."""
-    if not isinstance(x, TERMS):
-        return (3 if type(x) is Quotient else 0), 0, ""
+    if not isinstance(x, Expr | Condition):
+        return (3 if type(x) is Real else 0), 0, ""
     return (1 if all(map(is_named, x.symbols)) else 2), x.weight, str(x)
 
 
@@ -212,20 +212,13 @@ def map_terms(x: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def leaf_symbols(leaf: Any) -> frozenset[Symbol]:
-    if isinstance(leaf, TERMS):
-        return leaf.symbols
-    if type(leaf) is Quotient:
-        return leaf_symbols(leaf.top) | leaf_symbols(leaf.bottom)
-    return frozenset()
+    return leaf.symbols if isinstance(leaf, TERMS) else frozenset()
 
 
 def substitute(x: Any, replace: Callable[[Symbol], Size]) -> Any:
     """`x` with each of its symbols replaced."""
 
     def change(leaf: Any) -> Any:
-        if type(leaf) is Quotient:
-            top, bottom = change(leaf.top), change(leaf.bottom)
-            return UNKNOWN if UNKNOWN in (top, bottom) else Quotient(top, bottom)
         if not isinstance(leaf, TERMS):
             return leaf
         try:

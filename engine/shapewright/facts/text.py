@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from shapewright.facts.elements import Quotient
 from shapewright.facts.model import DEAD, UNKNOWN, Cells, Fact, Open, Record
-from shapewright.sizes import Condition, Expr, Symbol, to_text
+from shapewright.sizes import Condition, Expr, Real, Symbol, to_text
 
 NameOf: TypeAlias = Callable[[Symbol], str]
 
@@ -18,7 +17,7 @@ def plain_name(symbol: Symbol) -> str:
 
 
 def show(x: Any, name_of: NameOf = plain_name) -> str:
-    if isinstance(x, Expr | Condition):
+    if isinstance(x, Expr | Condition | Real):
         return to_text(x, name_of)
     if isinstance(x, bool) or x is None:
         return str(x).lower()
@@ -26,8 +25,6 @@ def show(x: Any, name_of: NameOf = plain_name) -> str:
         return "dead"
     if isinstance(x, Fact):
         return ("" if x.dtype is UNKNOWN else x.dtype) + show(x.shape, name_of)
-    if isinstance(x, Quotient):
-        return f"({show(x.top, name_of)}) / ({show(x.bottom, name_of)})"
     if isinstance(x, Cells):
         return "a handle"
     if isinstance(x, Record):

@@ -14,12 +14,15 @@ from shapewright.sizes.algebra.division import ceildiv, truncdiv
 from shapewright.sizes.algebra.evaluation import evaluate
 from shapewright.sizes.algebra.interning import clear_caches
 from shapewright.sizes.algebra.logic import all_of, any_of, conjuncts, negate
+from shapewright.sizes.algebra.reals import is_finite, real, real_at_least, real_equal, to_integer
 from shapewright.sizes.algebra.substitution import linear, substitute
 from shapewright.sizes.algebra.terms import (
     MAX_AXIS,
     MAX_WEIGHT,
     Condition,
     Expr,
+    Number,
+    Real,
     Size,
     Symbol,
     Truth,
@@ -30,9 +33,10 @@ from shapewright.sizes.algebra.terms import (
 from shapewright.sizes.solving.emptiness import split_at_zero
 from shapewright.sizes.solving.equations import fits, narrow, solve
 from shapewright.sizes.solving.loops import threshold
-from shapewright.sizes.solving.relations import Relations, decide, is_ordering
+from shapewright.sizes.solving.relations import Relations, decide, settles_choices
 from shapewright.sizes.solving.requirements import describe, simplest
 from shapewright.sizes.solving.search import nearest, satisfiable
+from shapewright.sizes.text.compiling import compile_terms
 from shapewright.sizes.text.parsing import parse_condition, parse_size
 from shapewright.sizes.text.printing import to_text
 
@@ -41,6 +45,8 @@ __all__ = [
     "MAX_WEIGHT",
     "Condition",
     "Expr",
+    "Number",
+    "Real",
     "Relations",
     "Size",
     "Symbol",
@@ -53,6 +59,7 @@ __all__ = [
     "broadcastable",
     "ceildiv",
     "clear_caches",
+    "compile_terms",
     "conjuncts",
     "decide",
     "describe",
@@ -60,7 +67,7 @@ __all__ = [
     "evaluate",
     "fits",
     "greatest",
-    "is_ordering",
+    "is_finite",
     "linear",
     "maximum",
     "minimum",
@@ -69,8 +76,12 @@ __all__ = [
     "negate",
     "parse_condition",
     "parse_size",
+    "real",
+    "real_at_least",
+    "real_equal",
     "satisfiable",
     "select",
+    "settles_choices",
     "simplest",
     "solve",
     "split_at_zero",
@@ -78,6 +89,7 @@ __all__ = [
     "symbol",
     "symbols_of",
     "threshold",
+    "to_integer",
     "to_text",
     "truncdiv",
 ]

@@ -28,7 +28,7 @@ class Knowledge:
         """Inequalities that no replacement can express. They simplify the outputs of nodes."""
         self._unsolved: set[Condition] = set()
         """Conditions that replace no symbol, which every round would otherwise try again."""
-        self._orderings: dict[Condition, str] = {}
+        self._candidates: dict[Condition, str] = {}
         """Those of them that are to become relations."""
         self._simplified: dict[Fact, Fact] = {}
 
@@ -72,16 +72,16 @@ class Knowledge:
     def would_learn(self, conditions: Iterable[Condition]) -> bool:
         trial = Knowledge(self.function, self.depths)
         solved = trial.learn([(self.applied(condition), "") for condition in conditions])
-        return solved or not trial._orderings.keys() <= self.relations.conditions
+        return solved or not trial._candidates.keys() <= self.relations.conditions
 
     def relate(self, inherited: Iterable[Condition] = ()) -> bool:
         """Makes relations of the inequalities that were left unsolved. Whether that changed any."""
         held = [self.applied(c) for c in (*self.relations.conditions, *inherited)]
-        for condition, node in self._orderings.items():
+        for condition, node in self._candidates.items():
             if isinstance(current := self.applied(condition), Condition):
                 self._record(current, node)
                 held.append(current)
-        self._orderings.clear()
+        self._candidates.clear()
         parts = {part for truth in held if truth is not False for part in sizes.conjuncts(truth)}
         if parts == self.relations.conditions:
             return False
@@ -121,8 +121,8 @@ class Knowledge:
             self.known.update({symbol.name: size for symbol, size in solved.items()})
         else:
             self._unsolved.add(current)
-            if sizes.is_ordering(current):
-                self._orderings[current] = node
+            if sizes.settles_choices(current):
+                self._candidates[current] = node
         for symbol, size in solved.items():
             if not (type(size) is Symbol and size.name == symbol.name):
                 self._learn(sizes.fits(size, symbol), node)

@@ -14,7 +14,7 @@ from shapewright.sizes import Size, parse_size, symbol
 # What exporters write for "any size". Two such axes need not be equal.
 _NO_NAME: Final = re.compile(r"\W*|\s*(-\d+|None)\s*")
 # A hyphen without spaces joins words; reading it as a minus would invent a relation.
-_OPERATOR: Final = re.compile(r"[+*%]|//|\s-\s|\b(min|max)\(|\sif\s")
+_OPERATOR: Final = re.compile(r"[+*%]|//|\s-\s|\b(min|max|floor|ceil|round|isqrt)\(|\sif\s")
 _RESERVED: Final = ("min", "max")
 
 

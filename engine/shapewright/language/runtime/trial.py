@@ -243,7 +243,7 @@ class Trial:
                     [elements.all_of([test, x]), elements.all_of([elements.negate(test), y])]
                 )
             if not (is_size(x) and is_size(y)):
-                return UNKNOWN
+                return elements.select_real(test, x, y) if on_sizes else UNKNOWN
             if isinstance(test, Condition):
                 formula = elements.tracked(sizes.select(test, x, y))
                 if formula is not UNKNOWN and (on_sizes or formula in (x, y)):

@@ -7,10 +7,9 @@ from typing import Any, Final
 
 from shapewright.facts import DEAD, UNKNOWN, Fact, Open
 from shapewright.facts.dtypes import DTYPES
-from shapewright.facts.elements import Quotient
 from shapewright.graph import FunctionRef
 from shapewright.language.syntax import nodes as s
-from shapewright.sizes import Condition, Expr
+from shapewright.sizes import Condition, Expr, Real
 
 CONSTANTS: Final[dict[str, Any]] = {
     "true": True,
@@ -27,7 +26,7 @@ NODE_FIELDS: Final = ("device", "name", "op", "outputs", "version")
 
 KINDS: Final[dict[str, tuple[type, ...]]] = {
     "int": (int, Expr),
-    "float": (float, int, Expr, Quotient),
+    "float": (float, int, Expr, Real),
     "bool": (bool, Condition),
     "string": (str,),
     "type": (str,),

@@ -29,8 +29,12 @@ from shapewright.sizes.algebra.terms import (
     Minimum,
     Monomial,
     Quotient,
+    Real,
+    Root,
+    Rounded,
     Select,
     Size,
+    Term,
     Terms,
     bounds,
     order_of,
@@ -91,8 +95,18 @@ def _rises(atom: Expr) -> bool:
     if not isinstance(atom, Compound):
         return True
     if isinstance(atom, Extreme) or (isinstance(atom, Quotient) and isinstance(atom.parts[1], int)):
-        return all(isinstance(part, int) or _rising(part.terms, 1) for part in atom.parts)
-    return False
+        return all(map(_number_rises, atom.parts))
+    return isinstance(atom, Rounded | Root) and _number_rises(atom.parts[0])
+
+
+def _number_rises(x: object) -> bool:
+    if not isinstance(x, Real):
+        return not isinstance(x, Expr) or _rising(x.terms, 1)
+    if not x.finite or x.operation == "if" or not all(map(_number_rises, x.parts)):
+        return False
+    if x.operation in ("-", "/") and isinstance(x.parts[1], Term):
+        return False
+    return x.operation not in ("*", "/") or all(getattr(p, "lo", p) >= 0 for p in x.parts)
 
 
 def _monomial_interval(monomial: Monomial) -> Interval:
@@ -160,7 +174,7 @@ def _next_to_open(polynomial: Polynomial) -> Compound | None:
     linked = [
         atom
         for atom in atoms
-        if isinstance(atom, Compound)
+        if isinstance(atom, Quotient | Extreme | Broadcast | Select)
         and any(other is not atom and not other.symbols.isdisjoint(atom.symbols) for other in atoms)
     ]
     if len(linked) < 2:

@@ -6,7 +6,7 @@ from typing import Any
 
 from shapewright.sizes.algebra.arithmetic import replace_atom
 from shapewright.sizes.algebra.bounding import select_interval
-from shapewright.sizes.algebra.comparisons import at_least, equal, vanishing
+from shapewright.sizes.algebra.comparisons import at_least, equal, members, vanishing
 from shapewright.sizes.algebra.extremes import extreme
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.interpolation import plainer
@@ -76,7 +76,7 @@ def broadcast(a: Size, b: Size) -> Size:
 
 @memoised
 def _broadcast(a: Size, b: Size) -> Size:
-    parts = sorted(_members(a) | _members(b), key=order_of)
+    parts = sorted({*members(a), *members(b)}, key=order_of)
     for part in parts:
         if equal(part, 1) is False:
             return part
@@ -85,10 +85,6 @@ def _broadcast(a: Size, b: Size) -> Size:
     los, his = zip(*map(bounds, parts), strict=True)
     lo = 1 if min(los) >= 1 else min(los)
     return compound(Broadcast, tuple(parts), lo, max(his))
-
-
-def _members(size: Size) -> set[Size]:
-    return set(size.parts) if isinstance(size, Broadcast) else {size}
 
 
 def broadcastable(a: Size, b: Size) -> Truth:
@@ -100,7 +96,7 @@ def broadcastable(a: Size, b: Size) -> Truth:
 
 @memoised
 def _broadcastable(a: Size, b: Size) -> Truth:
-    left, right = _members(a), _members(b)
+    left, right = set(members(a)), set(members(b))
     if left <= right or right <= left:
         return True
     return any_of((equal(a, b), equal(a, 1), equal(b, 1)))

@@ -14,6 +14,7 @@ from shapewright.sizes.algebra.logic import all_of, any_of, negate
 from shapewright.sizes.algebra.polynomials import atoms_of
 from shapewright.sizes.algebra.terms import (
     MAX_WEIGHT,
+    Broadcast,
     Comparison,
     Compound,
     Condition,
@@ -48,7 +49,16 @@ def equal(a: Size, b: Size) -> Truth:
         return True
     if isinstance(b, int) and (isinstance(a, int) or not a.lo <= b <= a.hi):
         return False
+    for whole, part in ((a, b), (b, a)):
+        if isinstance(whole, Broadcast) and set(members(part)) <= set(whole.parts):
+            others = (other for other in whole.parts if other not in members(part))
+            return all_of(any_of((equal(other, 1), equal(other, part))) for other in others)
     return _zero(a - b)
+
+
+def members(size: Size) -> tuple[Size, ...]:
+    """The sizes that were broadcast to give this one."""
+    return size.parts if isinstance(size, Broadcast) else (size,)
 
 
 def vanishing(condition: Condition) -> Expr | None:

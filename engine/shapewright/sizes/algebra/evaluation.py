@@ -2,9 +2,12 @@
 
 import operator
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from math import isqrt
 from typing import Any, overload
 
 from shapewright.errors import InputError
+from shapewright.sizes.algebra.floats import Exact, compute
 from shapewright.sizes.algebra.logic import join_parts
 from shapewright.sizes.algebra.terms import (
     Broadcast,
@@ -13,7 +16,11 @@ from shapewright.sizes.algebra.terms import (
     Extreme,
     Junction,
     Minimum,
+    Number,
     Quotient,
+    Real,
+    Root,
+    Rounded,
     Select,
     Size,
     Steps,
@@ -83,8 +90,21 @@ def value_of(term: Size | Truth, values: Mapping[Any, int]) -> int:
     if isinstance(term, Select):
         condition, chosen, other = term.parts
         return value_of(chosen if value_of(condition, values) else other, values)
+    if isinstance(term, Rounded):
+        return int(compute(term.rounding, real_value(term.parts[0], values)))
+    if isinstance(term, Root):
+        return isqrt(max(value_of(term.parts[0], values), 0))
     assert isinstance(term, Extreme | Broadcast)
     numbers = [value_of(part, values) for part in term.parts]
     if isinstance(term, Broadcast) and term.lo < 1:
         return next((number for number in numbers if number != 1), 1)
     return min(numbers) if isinstance(term, Minimum) else max(numbers)
+
+
+def real_value(x: Number, values: Mapping[Any, int]) -> Exact:
+    if not isinstance(x, Real):
+        return x if isinstance(x, Fraction) else int(value_of(x, values))
+    if x.operation == "if":
+        condition, chosen, other = x.parts
+        return real_value(chosen if value_of(condition, values) else other, values)
+    return compute(x.operation, *[real_value(part, values) for part in x.parts])

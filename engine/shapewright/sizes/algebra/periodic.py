@@ -23,6 +23,8 @@ from shapewright.sizes.algebra.terms import (
     Junction,
     Minimum,
     Quotient,
+    Root,
+    Rounded,
     Select,
     Size,
     Steps,
@@ -184,6 +186,9 @@ class _Stretch:
             return self._start // size.whole.step, self._period // size.whole.step
         if isinstance(size, Quotient):
             return self._quotient(*map(self.line, size.parts))
+        if isinstance(size, Rounded | Root):
+            self.length = 0
+            return value_of(size, {s.name: self._start for s in size.symbols}), 0
         if isinstance(size, Select):
             condition, chosen, other = size.parts
             return self.line(chosen if self.holds(condition) else other)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import reduce
-from typing import overload
+from typing import cast, overload
 
 from shapewright.sizes.algebra import choices, comparisons
 from shapewright.sizes.algebra.arithmetic import collect
 from shapewright.sizes.algebra.extremes import extreme
 from shapewright.sizes.algebra.logic import join_parts, negate
 from shapewright.sizes.algebra.polynomials import Polynomial, add_product, expand, split
+from shapewright.sizes.algebra.reals import integer_root, real, to_integer
 from shapewright.sizes.algebra.terms import (
     Broadcast,
     Comparison,
@@ -16,7 +17,11 @@ from shapewright.sizes.algebra.terms import (
     Expr,
     Extreme,
     Junction,
+    Number,
     Quotient,
+    Real,
+    Root,
+    Rounded,
     Select,
     Size,
     Steps,
@@ -30,7 +35,9 @@ from shapewright.sizes.algebra.terms import (
 def substitute(term: Condition, replace: Callable[[Symbol], Size]) -> Truth: ...
 @overload
 def substitute(term: Size, replace: Callable[[Symbol], Size]) -> Size: ...
-def substitute(term: Size | Truth, replace: Callable[[Symbol], Size]) -> Size | Truth:
+@overload
+def substitute(term: Real, replace: Callable[[Symbol], Size]) -> Number: ...
+def substitute(term: Size | Truth | Real, replace: Callable[[Symbol], Size]) -> Number | Truth:
     """`term` with each symbol replaced, all at once, and simplified.
 
     The result is right where each replacement keeps to the bounds and step of its symbol.
@@ -41,7 +48,10 @@ def substitute(term: Size | Truth, replace: Callable[[Symbol], Size]) -> Size | 
     if isinstance(term, Symbol):
         return replace(term)
     changed: dict[Expr, Size] = {s: new for s in term.symbols if (new := replace(s)) is not s}
-    return Rewriter(changed).term(term) if changed else term
+    if not changed:
+        return term
+    rewriter = Rewriter(changed)
+    return rewriter.number(term) if isinstance(term, Real) else rewriter.term(term)
 
 
 class Rewriter:
@@ -62,6 +72,15 @@ class Rewriter:
             done = self._done[size] = self._rebuild(size)
         return done
 
+    def number(self, x: Number) -> Number:
+        if not isinstance(x, Real):
+            return self.size(x) if isinstance(x, Expr) else x
+        if self._changed.isdisjoint(x.symbols):
+            return x
+        if x.operation == "if":
+            return self._select(*x.parts)
+        return real(x.operation, *map(self.number, x.parts))
+
     def _rebuild(self, size: Expr) -> Size:
         if isinstance(size, Symbol):
             return size
@@ -74,7 +93,11 @@ class Rewriter:
         if isinstance(size, Broadcast):
             return reduce(choices.broadcast, map(self.size, size.parts))
         if isinstance(size, Select):
-            return self._select(*size.parts)
+            return cast(Size, self._select(*size.parts))
+        if isinstance(size, Rounded):
+            return to_integer(size.rounding, self.number(size.parts[0]))
+        if isinstance(size, Root):
+            return integer_root(self.size(size.parts[0]))
         if len(size.terms) == 1:
             monomial, coefficient = size.terms[0]
             if len(monomial) == 1:
@@ -87,19 +110,19 @@ class Rewriter:
             add_product(total, product, expand(self.size(monomial[0])))
         return collect(total)
 
-    def _select(self, condition: Condition, chosen: Size, other: Size) -> Size:
+    def _select(self, condition: Condition, chosen: Number, other: Number) -> Number:
         truth = self.truth(condition)
         if isinstance(truth, bool):
-            return self.size(chosen if truth else other)
+            return self.number(chosen if truth else other)
         try:
-            chosen = self.size(chosen)
+            chosen = self.number(chosen)
         except ZeroDivisionError:
-            return self.size(other)
+            return self.number(other)
         try:
-            other = self.size(other)
+            other = self.number(other)
         except ZeroDivisionError:
             return chosen
-        return choices.select(truth, chosen, other)
+        return real("if", truth, chosen, other)
 
     def truth(self, condition: Condition) -> Truth:
         if self._changed.isdisjoint(condition.symbols):

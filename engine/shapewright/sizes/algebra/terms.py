@@ -1,6 +1,7 @@
 """The classes of sizes and conditions. Only the rewrites create them, always in normal form.
 
-A size is a polynomial over *atoms*: symbols, quotients, extremes, broadcasts and selects.
+A size is a polynomial over *atoms*: symbols, quotients, extremes, broadcasts, selects and
+rounded reals.
 Every field, bounds included, follows from the normal form alone and never changes, so no
 result depends on what was computed before.
 """
@@ -8,7 +9,8 @@ result depends on what was computed before.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from fractions import Fraction
 from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
 
 from shapewright.sizes.algebra.interning import intern, interned
@@ -55,9 +57,9 @@ class Term:
         self.symbols, self.weight, self.partial, self._order = symbols, weight, partial, None
 
 
-def order_of(term: Term | int) -> SortKey:
+def order_of(term: Term | int | Fraction) -> SortKey:
     """The key of the canonical order, in which lighter terms come first."""
-    if isinstance(term, int):
+    if not isinstance(term, Term):
         return (0, "", term)
     key = term._order
     if key is None:
@@ -269,6 +271,67 @@ class Select(Compound):
     parts: tuple[Condition, Size, Size]
 
 
+class Rounded(Compound):
+    """The integer that the function named `rounding` makes of the real `parts[0]`."""
+
+    __slots__ = ()
+    parts: tuple[Real]
+    rounding: ClassVar[str]
+
+
+class Floor(Rounded):
+    __slots__ = ()
+    rounding = "floor"
+
+
+class Ceiling(Rounded):
+    __slots__ = ()
+    rounding = "ceil"
+
+
+class Nearest(Rounded):
+    __slots__ = ()
+    rounding = "round"
+
+
+class Root(Compound):
+    """`isqrt(parts[0])`, of a size that is not negative."""
+
+    __slots__ = ()
+    parts: tuple[Expr]
+
+
+class Real(Term):
+    """An `operation` on `parts`, in exact arithmetic. Rounding to a float is an operation too.
+
+    One that is not `finite` may be an infinity or NaN in a kernel, and is undefined there.
+    """
+
+    __slots__ = ("finite", "hi", "lo", "operation", "parts")
+
+    def __init__(
+        self, operation: str, parts: tuple[Any, ...], lo: Any, hi: Any, finite: bool
+    ) -> None:
+        self.operation, self.parts, self.lo, self.hi, self.finite = operation, parts, lo, hi, finite
+        self._hold(parts)
+        self.partial |= not finite
+
+    def _sort_key(self) -> SortKey:
+        return (self.operation, *map(order_of, self.parts))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return real_term, (self.operation, self.parts, self.lo, self.hi, self.finite)
+
+
+Number: TypeAlias = Size | Fraction | Real
+
+
+def real_term(operation: str, parts: tuple[Any, ...], lo: Any, hi: Any, finite: bool) -> Real:
+    key = (Real, operation, parts)
+    found: Real = interned(key) or intern(key, Real(operation, parts, lo, hi, finite))
+    return found
+
+
 class Condition(Term):
     """A statement about sizes that their bounds do not decide. Equal forms are one object."""
 
@@ -342,31 +405,10 @@ def bounds(size: Size) -> tuple[Bound, Bound]:
     return (size, size) if isinstance(size, int) else (size.lo, size.hi)
 
 
-def symbols_of(term: Size | Truth) -> frozenset[Symbol]:
-    return frozenset() if isinstance(term, int) else term.symbols
+def symbols_of(term: Number | Truth) -> frozenset[Symbol]:
+    return term.symbols if isinstance(term, Term) else frozenset()
 
 
 def is_total(term: Size | Truth) -> bool:
     """Whether `term` is defined for all values of its symbols."""
     return isinstance(term, int) or not term.partial
-
-
-def parts_of(term: Term) -> Sequence[Any]:
-    """The terms and numbers that `term` is directly made of."""
-    if isinstance(term, Sum):
-        return [atom for monomial, _ in term.terms for atom in monomial]
-    return (term.size,) if isinstance(term, Comparison) else getattr(term, "parts", ())
-
-
-def subterms(term: Term) -> list[Term]:
-    """`term` and every term inside it, each once, and each after its own parts."""
-    found: dict[Term, None] = {}
-
-    def visit(part: object) -> None:
-        if isinstance(part, Term) and part not in found:
-            for inner in parts_of(part):
-                visit(inner)
-            found[part] = None
-
-    visit(term)
-    return list(found)

@@ -16,9 +16,9 @@ from shapewright.sizes.algebra.terms import (
     Truth,
     is_total,
     order_of,
-    subterms,
     symbol,
 )
+from shapewright.sizes.algebra.walking import subterms
 
 _MAX_SYMBOLS = 4
 

@@ -15,8 +15,8 @@ from shapewright.sizes.algebra.terms import (
     Size,
     Symbol,
     Truth,
-    subterms,
 )
+from shapewright.sizes.algebra.walking import subterms
 
 
 def threshold(truth: Truth, counter: Symbol) -> Size | None:

@@ -13,9 +13,9 @@ from shapewright.sizes.algebra.terms import (
     Broadcast,
     Comparison,
     Condition,
+    Disjunction,
     Expr,
     Extreme,
-    Junction,
     Minimum,
     Select,
     Size,
@@ -23,8 +23,8 @@ from shapewright.sizes.algebra.terms import (
     Truth,
     is_total,
     order_of,
-    parts_of,
 )
+from shapewright.sizes.algebra.walking import parts_of, subterms
 from shapewright.sizes.solving.refutation import refuted, unify
 from shapewright.sizes.solving.search import satisfiable
 
@@ -50,12 +50,14 @@ def decide(condition: Truth, relations: Iterable[Truth] = ()) -> bool | None:
     return next((truth for truth, c in claims if satisfiable([c, *premises]) is False), None)
 
 
-def is_ordering(condition: Condition) -> bool:
-    """Whether it is made of inequalities alone. Those are the relations that settle choices."""
-    if isinstance(condition, Junction):
-        return all(map(is_ordering, condition.parts))
-    assert isinstance(condition, Comparison)
-    return not condition.partial and condition.relation in (">=", "<=")
+def settles_choices(condition: Condition) -> bool:
+    """Whether it is made of inequalities, or is as `a == 1 or a == b`, which ends a broadcast."""
+    if condition.partial:
+        return False
+    if isinstance(condition, Disjunction) and len(condition.parts) == 2 <= len(condition.symbols):
+        return True
+    comparisons = (term for term in subterms(condition) if isinstance(term, Comparison))
+    return all(comparison.relation in (">=", "<=") for comparison in comparisons)
 
 
 class Relations:

@@ -14,9 +14,9 @@ from shapewright.sizes.algebra.terms import (
     Symbol,
     Truth,
     order_of,
-    subterms,
     symbol,
 )
+from shapewright.sizes.algebra.walking import subterms
 
 _MAX_CLASSES = 256
 

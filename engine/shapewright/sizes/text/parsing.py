@@ -1,19 +1,26 @@
 """Reading sizes and conditions from text. Python's parser reads it; nothing is executed."""
 
 import ast
-import operator
+import math
 import re
 from collections.abc import Callable
+from fractions import Fraction
 from functools import reduce
 from itertools import pairwise
 from keyword import iskeyword
 from typing import TypeVar
 
 from shapewright.errors import InputError
-from shapewright.sizes.algebra.choices import maximum, minimum, select
-from shapewright.sizes.algebra.comparisons import at_least, equal
+from shapewright.sizes.algebra.floats import PRECISION, ROUNDINGS
 from shapewright.sizes.algebra.logic import all_of, any_of, negate
-from shapewright.sizes.algebra.terms import MAX_WEIGHT, Condition, Size, Truth
+from shapewright.sizes.algebra.reals import (
+    integer_root,
+    real,
+    real_at_least,
+    real_equal,
+    to_integer,
+)
+from shapewright.sizes.algebra.terms import MAX_WEIGHT, Condition, Expr, Number, Size, Term, Truth
 
 MAX_LENGTH = 10_000
 MAX_DEPTH = 150
@@ -21,24 +28,23 @@ _MAX_BITS = 4096
 _PLAIN_NAME = re.compile("[A-Za-z_][A-Za-z0-9_]{0,99}")
 _PLAIN_NUMBER = re.compile("0|[1-9][0-9]{0,18}")
 
-_Result = TypeVar("_Result", bound=Size | Truth)
+_Result = TypeVar("_Result", bound=Number | Truth)
 
-_ARITHMETIC: dict[type[ast.operator], Callable[[Size, Size], Size]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
+_ARITHMETIC: dict[type[ast.operator], str] = {
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
 }
-_RELATIONS: dict[type[ast.cmpop], Callable[[Size, Size], Truth]] = {
-    ast.Eq: equal,
-    ast.NotEq: lambda a, b: negate(equal(a, b)),
-    ast.GtE: at_least,
-    ast.LtE: lambda a, b: at_least(b, a),
-    ast.Gt: lambda a, b: at_least(a, b + 1),
-    ast.Lt: lambda a, b: at_least(b, a + 1),
+_RELATIONS: dict[type[ast.cmpop], Callable[[Number, Number], Truth]] = {
+    ast.Eq: real_equal,
+    ast.NotEq: lambda a, b: negate(real_equal(a, b)),
+    ast.GtE: real_at_least,
+    ast.LtE: lambda a, b: real_at_least(b, a),
+    ast.Gt: lambda a, b: negate(real_at_least(b, a)),
+    ast.Lt: lambda a, b: negate(real_at_least(a, b)),
 }
-_FUNCTIONS = {"min": minimum, "max": maximum}
+_FUNCTIONS = ("min", "max")
 
 
 def parse_size(text: str, lookup: Callable[[str], Size]) -> Size:
@@ -87,7 +93,7 @@ def _parse(text: str, read: Callable[[ast.expr], _Result]) -> _Result:
     try:
         return read(tree)
     except ZeroDivisionError:
-        raise _refusal(text, "it divides by zero") from None
+        raise _refusal(text, "it divides by zero, or is not finite") from None
 
 
 class _Reader:
@@ -98,25 +104,46 @@ class _Reader:
         return _quoted(ast.get_source_segment(self._text, node) or self._text)
 
     def size(self, node: ast.expr) -> Size:
+        if isinstance(number := self.number(node), int | Expr):
+            return number
+        if any(isinstance(part, ast.Div) for part in ast.walk(node)):
+            raise _refusal(self._text, "sizes are whole numbers: write // to divide")
+        raise _refusal(self._text, f"{self._source(node)} is not a size: it may not be whole")
+
+    def number(self, node: ast.expr) -> Number:
+        return self._small(self._number(node))
+
+    def _number(self, node: ast.expr) -> Number:
         match node:
             case ast.Constant(value=int(number)) if not isinstance(number, bool):
-                return self._small(number)
+                return number
+            case ast.Constant(value=float(decimal)) if math.isfinite(decimal):
+                return real("+", Fraction(repr(decimal)), 0)
             case ast.Name(id=name) if name not in _FUNCTIONS:
                 return self._lookup(name)
             case ast.UnaryOp(op=ast.USub()):
-                return -self.size(node.operand)
+                return real("-", 0, self.number(node.operand))
             case ast.UnaryOp(op=ast.UAdd()):
-                return self.size(node.operand)
+                return self.number(node.operand)
+            case ast.BinOp(op=ast.FloorDiv()):
+                return self.size(node.left) // self.size(node.right)
+            case ast.BinOp(op=ast.Mod()):
+                return self.size(node.left) % self.size(node.right)
             case ast.BinOp() if type(node.op) in _ARITHMETIC:
-                apply = _ARITHMETIC[type(node.op)]
-                return self._small(apply(self.size(node.left), self.size(node.right)))
-            case ast.BinOp(op=ast.Div()):
-                raise _refusal(self._text, "sizes are whole numbers: write // to divide")
+                return real(_ARITHMETIC[type(node.op)], *map(self.number, (node.left, node.right)))
             case ast.Call(func=ast.Name(id="min" | "max" as name), args=[_, _, *_], keywords=[]):
-                pick = _FUNCTIONS[name]
-                return reduce(lambda a, b: self._small(pick(a, b)), map(self.size, node.args))
+                return reduce(
+                    lambda a, b: self._small(real(name, a, b)), map(self.number, node.args)
+                )
+            case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]):
+                if name in ROUNDINGS:
+                    return to_integer(name, self.number(argument))
+                if name == "isqrt":
+                    return integer_root(self.size(argument))
+                if name in ("sqrt", *PRECISION):
+                    return real(name, self.number(argument))
             case ast.IfExp():
-                return self._small(self._conditional(node))
+                return self._conditional(node)
         raise _refusal(
             self._text,
             f"{self._source(node)} is not a size: use whole numbers, names, + - * // %, "
@@ -132,7 +159,7 @@ class _Reader:
             case ast.BoolOp():
                 return self._small(self._junction(node))
             case ast.Compare() if all(type(op) in _RELATIONS for op in node.ops):
-                sides = pairwise(map(self.size, [node.left, *node.comparators]))
+                sides = pairwise(map(self.number, [node.left, *node.comparators]))
                 links = [_RELATIONS[type(op)](*ab) for op, ab in zip(node.ops, sides, strict=True)]
                 return self._small(all_of(links))
         raise _refusal(
@@ -141,11 +168,11 @@ class _Reader:
             "== != < <= > >=, and join with and, or, not",
         )
 
-    def _conditional(self, node: ast.IfExp) -> Size:
+    def _conditional(self, node: ast.IfExp) -> Number:
         truth = self.truth(node.test)
-        chosen, other = _defined(self.size, node.body), _defined(self.size, node.orelse)
+        chosen, other = _defined(self.number, node.body), _defined(self.number, node.orelse)
         if chosen is not None and other is not None:
-            return select(truth, chosen, other)
+            return real("if", truth, chosen, other)
         if chosen is not None and truth is not False:
             return chosen
         if other is not None and truth is not True:
@@ -161,7 +188,11 @@ class _Reader:
         return joined
 
     def _small(self, term: _Result) -> _Result:
-        if term.bit_length() > _MAX_BITS if isinstance(term, int) else term.weight > MAX_WEIGHT:
+        if isinstance(term, Term):
+            large = term.weight > MAX_WEIGHT
+        else:
+            large = max(map(int.bit_length, term.as_integer_ratio())) > _MAX_BITS
+        if large:
             kind = "condition" if isinstance(term, Condition) else "formula"
             raise _refusal(self._text, f"the {kind} is too large")
         return term

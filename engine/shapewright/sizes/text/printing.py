@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from enum import IntEnum
+from fractions import Fraction
 from math import gcd, lcm
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from shapewright.sizes.algebra.arithmetic import collect, factorise, is_linear
+from shapewright.sizes.algebra.floats import PRECISION, compute
 from shapewright.sizes.algebra.polynomials import atoms_of, divide_exactly, expand, split
 from shapewright.sizes.algebra.substitution import Rewriter
 from shapewright.sizes.algebra.terms import (
@@ -18,11 +20,16 @@ from shapewright.sizes.algebra.terms import (
     Junction,
     Minimum,
     Monomial,
+    Number,
     Quotient,
+    Real,
+    Root,
+    Rounded,
     Select,
     Size,
     Steps,
     Symbol,
+    Term,
     Truth,
 )
 
@@ -39,6 +46,15 @@ class _Level(IntEnum):
     DIVISION = 4
     PRODUCT = 5
     ATOM = 6
+
+
+# How tightly each operator of reals binds, and what its two operands need.
+_INFIX = {
+    "+": (_Level.SUM, _Level.SUM, _Level.DIVISION),
+    "-": (_Level.SUM, _Level.SUM, _Level.DIVISION),
+    "*": (_Level.PRODUCT, _Level.PRODUCT, _Level.PRODUCT),
+    "/": (_Level.DIVISION, _Level.PRODUCT, _Level.ATOM),
+}
 
 
 class _Text(NamedTuple):
@@ -60,10 +76,26 @@ def _default_name(unknown: Symbol) -> str:
     return str(unknown.name)
 
 
-def to_text(term: Size | Truth, name_of: Callable[[Symbol], str] = _default_name) -> str:
+def to_text(term: Number | Truth, name_of: Callable[[Symbol], str] = _default_name) -> str:
     """A Python expression with the value of `term`."""
     printer = _Printer(name_of)
-    return (printer.condition(term) if isinstance(term, Condition) else printer.size(term)).text
+    return (printer.condition(term) if isinstance(term, Condition) else printer.number(term)).text
+
+
+def _call(function: str, arguments: list[_Text]) -> _Text:
+    return _Text(f"{function}({', '.join(part.text for part in arguments)})", _Level.ATOM)
+
+
+def _literal(number: Fraction) -> _Text:
+    """A literal is an exact decimal, so the float nearest to 0.7 is `float32(0.7)`."""
+    for digits in range(1, 18) if abs(number) < 2**53 else ():
+        written = Fraction(text := f"{float(number):.{digits}g}")
+        if written == number:
+            return _Text(text, _Level.ATOM)
+        for kind in PRECISION:
+            if compute(kind, written) == number and Fraction(repr(float(number))) != number:
+                return _Text(f"{kind}({text})", _Level.ATOM)
+    return _Text(f"{number.numerator} / {number.denominator}", _Level.DIVISION)
 
 
 def _product(coefficient: int, factors: list[_Text]) -> _Text:
@@ -113,7 +145,7 @@ def _remainder_in(size: Expr) -> tuple[Size, Size, Size, Size] | None:
 
 def _shared_condition(size: Expr) -> tuple[Condition, Size, Size] | None:
     """`size` as one conditional, if several in it have the same condition."""
-    selects = [atom for atom in atoms_of(size) if isinstance(atom, Select)]
+    selects: list[Any] = [atom for atom in atoms_of(size) if isinstance(atom, Select)]
     if size.partial or len(selects) < 2 or len({atom.parts[0] for atom in selects}) > 1:
         return None
     chosen, other = (
@@ -214,6 +246,9 @@ class _Printer:
         if isinstance(atom, Select):
             condition, chosen, other = atom.parts
             return _conditional(self.size(chosen), self.condition(condition), self.size(other))
+        if isinstance(atom, Rounded | Root):
+            function = atom.rounding if isinstance(atom, Rounded) else "isqrt"
+            return _call(function, [self.number(atom.parts[0])])
         assert isinstance(atom, Extreme | Broadcast)
         parts = [self.size(part) for part in sorted(atom.parts, key=lambda p: isinstance(p, int))]
         if isinstance(atom, Broadcast) and atom.lo < 1:
@@ -222,8 +257,20 @@ class _Printer:
                 stays = _Text(f"{part.at(_Level.SUM)} != 1", _Level.COMPARISON)
                 text = _conditional(part, stays, text)
             return text
-        function = "min" if isinstance(atom, Minimum) else "max"
-        return _Text(f"{function}({', '.join(part.text for part in parts)})", _Level.ATOM)
+        return _call("min" if isinstance(atom, Minimum) else "max", parts)
+
+    def number(self, x: Number) -> _Text:
+        if not isinstance(x, Real):
+            return _literal(x) if isinstance(x, Fraction) else self.size(x)
+        if x.operation == "if":
+            condition, chosen, other = x.parts
+            return _conditional(self.number(chosen), self.condition(condition), self.number(other))
+        constant_last = x.operation in ("+", "min", "max") and not isinstance(x.parts[0], Term)
+        parts = [self.number(part) for part in x.parts[:: -1 if constant_last else 1]]
+        if x.operation not in _INFIX:
+            return _call(x.operation, parts)
+        level, left, right = _INFIX[x.operation]
+        return _Text(f"{parts[0].at(left)} {x.operation} {parts[1].at(right)}", level)
 
     def condition(self, condition: Condition) -> _Text:
         if isinstance(condition, Comparison):

@@ -8,8 +8,7 @@ from typing import Any
 from shapewright import sizes
 from shapewright.facts import DEAD, UNKNOWN, Fact, Open, Record, elements, lattice
 from shapewright.facts.conversion import convert
-from shapewright.facts.elements import Quotient
-from shapewright.sizes import Condition, Expr, Symbol
+from shapewright.sizes import Condition, Expr, Real, Symbol
 from shapewright.verify.cases import Ran
 from shapewright.verify.coverage.subject import Answer
 
@@ -83,7 +82,7 @@ class _Reading:
             return not self.misfit(said, real)
         if kind is Record:
             return type(real) is Record and all(self._field(said, real, name) for name in said)
-        if isinstance(said, Expr | Condition | Quotient):
+        if isinstance(said, Expr | Condition | Real):
             return self._formula(said, real)
         return bool(said == real)
 
@@ -101,13 +100,13 @@ class _Reading:
     def _formula(self, said: Any, real: Any) -> bool:
         if all(symbol.name in self.numbers for symbol in lattice.leaf_symbols(said)):
             try:
-                if type(said) is Quotient:
-                    top, bottom = (sizes.evaluate(part, self.numbers) for part in said)
-                    return not bottom or self.holds(convert(self.dtype, top / bottom), real)
+                if type(said) is Real:
+                    value = lattice.substitute(said, lambda symbol: self.numbers[symbol.name])
+                    return self.holds(convert(self.dtype, value), real)
                 return self.holds(sizes.evaluate(said, self.numbers), real)
             except (ArithmeticError, ValueError):
                 return False
-        if type(said) is Quotient:
+        if type(said) is Real:
             return True
         if isinstance(said, Condition):
             self.pending.append(said if real else sizes.negate(said))

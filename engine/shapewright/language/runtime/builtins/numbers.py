@@ -93,6 +93,17 @@ def trunc(_trial: Trial, x: Any) -> Any:
 
 
 @builtin
+def round_(_trial: Trial, x: Any) -> Any:
+    """The nearest whole number. A half goes to the even neighbour."""
+    return elements.nearest(x)
+
+
+@builtin
+def sqrt(_trial: Trial, x: Any) -> Any:
+    return elements.sqrt(x)
+
+
+@builtin
 def bit(_trial: Trial, mask: Any, position: Any) -> Any:
     if type(mask) is int and type(position) is int and position >= 0:
         return bool(mask >> position & 1)
