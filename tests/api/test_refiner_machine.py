@@ -95,9 +95,21 @@ class Edits(RuleBasedStateMachine):
     def redeclare(self, name, shape, mode):
         self.edit(lambda graph: graph.update_node(name, attrs={"shape": shape}, mode=mode))
 
+    @rule(pick=picks)
+    def remove(self, pick):
+        if (name := self.tensor(pick)) not in ("x", "y"):
+            self.edit(lambda graph: graph.remove_node(name))
+            self.tensors = [tensor for tensor in self.tensors if tensor in self.now]
+
+    @rule(pick=picks, op=st.sampled_from(["AddV2", "MatMul", "Pack"]))
+    def change_op(self, pick, op):
+        name = self.tensor(pick)
+        if OPS.get(self.now._analysis.graph.nodes[name].op, (0,))[0] == 2:
+            self.edit(lambda graph: graph.update_node(name, op=op))
+
     @invariant()
     def equals_a_fresh_solve_in_any_order(self):
-        task = self.now._task
+        task = self.now._snapshot.task
         nodes = list(task.model.graph.nodes.items())
         self.random.shuffle(nodes)
         graph = dataclasses.replace(task.model.graph, nodes=dict(nodes))

@@ -5,7 +5,7 @@ import pytest
 from building import constant, model, node, placeholder
 from shapewright.facts import UNKNOWN
 from shapewright.language import load_rules
-from shapewright.solver import Context, solve
+from shapewright.solver import Task
 
 SAME = {"strides": [1, 2, 2, 1], "padding": "SAME"}
 LSTM = [[2, 5], [2, 5], [8, 20], [5], [5], [5], [20]]
@@ -37,5 +37,5 @@ def test_macs(op, inputs, attrs, macs):
         for i, given in enumerate(inputs)
     ]
     subject = node("y", op, *[source.name for source in sources], **attrs)
-    scope = solve(Context(model(*sources, subject), load_rules("tf")), {}, [])
+    scope = Task(model(*sources, subject), load_rules("tf")).solve()
     assert scope.declared(subject, "macs") == macs

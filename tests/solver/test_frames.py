@@ -4,7 +4,7 @@ import pytest
 
 from building import call, constant, function, node, placeholder, shape, solved, weights
 from looping import appending, dataflow, rows
-from shapewright.solver import frames
+from shapewright.solver.loops import frames
 
 INPUTS = [placeholder("x"), placeholder("y"), placeholder("fed", [], "bool")]
 GROW = [weights("row", 1, 3), *appending("row")]

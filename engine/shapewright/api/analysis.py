@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from shapewright import sizes
-from shapewright.api.names import SymbolNames, TensorNames, tensor_name
+from shapewright.api.names import SymbolNames, TensorNames, imported, tensor_name
 from shapewright.api.premises import Request
 from shapewright.errors import InputError, suggestion
 from shapewright.facts import DEAD, Fact, Open, Shape, lattice
-from shapewright.facts.origins import Origin, Placeholder, is_fed, is_named
+from shapewright.facts.origins import Origin, Placeholder, is_fed
 from shapewright.facts.text import show
 from shapewright.graph import INPUT, Model, Node
 from shapewright.sizes import Condition, Expr, Symbol, Truth
@@ -156,6 +156,17 @@ class Analysis(GraphAnalysis):
         fed = {op for op in ops if op == INPUT or self.scope.context.role(op) == "input"}
         return [node for node in self.graph.nodes.values() if node.op in fed]
 
+    def is_input(self, name: str) -> bool:
+        node = self.graph.nodes.get(name)
+        return node is not None and self.scope.is_input(node)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Less what is derived, which a copy derives again when it is asked."""
+        derived = functools.cached_property
+        return {
+            k: x for k, x in vars(self).items() if type(getattr(type(self), k, 0)) is not derived
+        }
+
     @functools.cached_property
     def inputs(self) -> tuple[str, ...]:
         return tuple(tensor_name(node, 0) for node in self.input_nodes)
@@ -183,12 +194,9 @@ class Analysis(GraphAnalysis):
 
     @functools.cached_property
     def symbols(self) -> SymbolNames:
-        """Numbers the symbols of all shapes at once, so a name never depends on who asks first."""
-        taken = [str(symbol.name) for symbol in self.shape_symbols if is_named(symbol)]
-        name_of = SymbolNames({node.name for node in self.input_nodes}, taken)
-        for symbol in self.shape_symbols:
-            name_of(symbol)
-        return name_of
+        return SymbolNames(
+            self.is_input, self.scope.births, functools.partial(getattr, self, "shape_symbols")
+        )
 
     @functools.cached_property
     def input_sizes(self) -> dict[str, Symbol]:
@@ -232,6 +240,21 @@ class Analysis(GraphAnalysis):
             and all(map(self.symbols.is_input_size, condition.symbols))
         ]
         return sizes.simplest(found)
+
+    def decide(self, condition: str | Truth) -> bool | None:
+        scope = self.scope
+        if isinstance(condition, str):
+            shown = {self.name_of(symbol): symbol for symbol in self.shape_symbols}
+
+            def lookup(name: str) -> Symbol:
+                return shown[name] if name in shown else self.input_size(name)
+
+            condition = sizes.parse_condition(condition, lookup)
+        elif not isinstance(condition, bool | Condition):
+            raise InputError(f"{condition!r} is not a condition")
+        applied = scope.knowledge.applied
+        known = [applied(c) for c, _ in (*scope.knowledge.constraints, *scope.conditions())]
+        return sizes.decide(applied(imported(condition)), known)
 
     @functools.cached_property
     def problems(self) -> list[Problem]:

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from shapewright import sizes
 from shapewright.api.analysis import Analysis
@@ -24,7 +24,7 @@ from shapewright.graph import INPUT, Model, Node, registry
 from shapewright.language import RuleSet, load_rules
 from shapewright.language.runtime.trial import VALUE_LIMIT
 from shapewright.sizes import Expr, Size
-from shapewright.solver import Claim, Claims, Context, MainScope, solve
+from shapewright.solver import Claim, Task
 
 
 @gc_paused()
@@ -52,50 +52,25 @@ def infer(
     Shape errors are in the result's `errors`. A model or argument that cannot be used raises
     InputError.
     """
-    options = Options(strict, VALUE_LIMIT)
-    task = prepare(
-        model, inputs, assume, rules, signature, tags, trust_annotations, options, values
-    )
+    request = prepare(model, inputs, assume, values, rules, signature, tags, trust_annotations)
     file = Path(model) if isinstance(model, str | PathLike) else None
-    request = Request(task.premises, lambda variant: task._replace(model=variant).solve())
-    return Result(Analysis(task.solve(), strict, file=file, request=request))
-
-
-class Options(NamedTuple):
-    strict: bool
-    value_limit: int
-
-
-class Task(NamedTuple):
-    """All that a solve depends on."""
-
-    model: Model
-    rules: RuleSet
-    claims: Claims
-    names: SizeNames
-    options: Options
-    premises: tuple[str, ...] = ()
-
-    def solve(self, earlier: Context | None = None) -> MainScope:
-        model, limit = self.model, self.options.value_limit
-        context = earlier.successor(model) if earlier else Context(model, self.rules, limit)
-        return solve(context, self.claims, self.names.conditions)
+    return Result(Analysis(request.task.solve(), strict, file=file, request=request))
 
 
 def prepare(
     model: Any,
     inputs: Mapping[str, ShapeLike] | None,
     assume: Iterable[str],
+    values: Mapping[str, ValueLike] | None,
     rules: RuleSet | Iterable[str | PathLike[str]],
     signature: str | None,
     tags: Iterable[str] | None,
     trust_annotations: bool,
-    options: Options,
-    values: Mapping[str, ValueLike] | None = None,
-) -> Task:
+    value_limit: int = VALUE_LIMIT,
+) -> Request:
     if not isinstance(model, Model):
         tag_list = None if tags is None else [tags] if isinstance(tags, str) else list(tags)
-        decoded = max(options.value_limit, VALUE_LIMIT)
+        decoded = max(value_limit, VALUE_LIMIT)
         model = read_model(model, signature=signature, tags=tag_list, value_limit=decoded)
     if not isinstance(rules, RuleSet):
         paths = [rules] if isinstance(rules, str | PathLike) else rules
@@ -113,7 +88,7 @@ def prepare(
     for node, port in fed:
         given.setdefault(node, {}).setdefault(port, Fact())
     model = _with_inputs(model, given)
-    _ = names.conditions
+    conditions = tuple(names.conditions)
     _check_names(names, model, [*fed.values(), *[f for ps in given.values() for f in ps.values()]])
     for (node, port), fact in model.graph.annotations.items() if trust_annotations else ():
         if isinstance(port, int):
@@ -122,7 +97,7 @@ def prepare(
         node: {i: Claim((fact,), fed=fed.get((node, i))) for i, fact in ports.items()}
         for node, ports in given.items()
     }
-    return Task(model, rules, claims, names, options, relied_on)
+    return Request(relied_on, Task(model, rules, claims, conditions, value_limit))
 
 
 def _assumed(

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import keyword
 import re
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Final
 
 from shapewright import sizes
@@ -50,10 +49,20 @@ class TensorNames:
             if name
         }
 
-    def edited(self, model: Model, node: Node) -> TensorNames:
-        """The names of the model once it has this node too."""
+    def extended(self, model: Model, nodes: Iterable[Node]) -> TensorNames:
+        """The names of the model once it has these nodes too."""
         names, declared = TensorNames(model), Layered(self._declared)
-        declared.update({name: (node.name, i) for i, name in enumerate(node.outputs or ()) if name})
+        for node in nodes:
+            declared.update(
+                {text: (node.name, i) for i, text in enumerate(node.outputs or ()) if text}
+            )
+        names._declared = declared
+        return names
+
+    def without(self, model: Model, node: Node) -> TensorNames:
+        names, declared = TensorNames(model), Layered(self._declared)
+        for text in node.outputs or ():
+            declared.pop(text, None)
         names._declared = declared
         return names
 
@@ -119,33 +128,60 @@ class SymbolNames:
     in which they are first asked for.
     """
 
-    def __init__(self, inputs: Collection[str], taken: Collection[str]) -> None:
-        self._inputs, self._taken = inputs, {*taken, *_RESERVED}
+    def __init__(
+        self,
+        is_input: Callable[[str], bool],
+        named: Container[Hashable],
+        in_order: Callable[[], Iterable[Symbol]],
+    ) -> None:
+        """`named` has the user's names, and `in_order` gives the symbols of all shapes."""
+        self._is_input, self._named, self._in_order = is_input, named, in_order
         self._names: dict[Hashable, str] = {}
-        self._numbers = itertools.count(1)
+        self._taken: set[str] = set()
+        self._count = 0
 
     def is_input_size(self, symbol: Symbol) -> bool:
         name = symbol.name
         if type(name) is not Origin:
             return type(name) is str
-        return name.part == "axis" and not name.function and name.node in self._inputs
+        return name.part == "axis" and not name.function and self._is_input(name.node)
 
     def __call__(self, symbol: Symbol) -> str:
         name = symbol.name
         if isinstance(name, str):
             return name
-        if type(name) is Origin and name not in self._names and self.is_input_size(symbol):
-            return self._claim(name, _identifier(f"{name.node}_{name.position}"))
-        if type(name) is Origin and name not in self._names and name.part == "fed":
+        if name in self._names:
+            return self._names[name]
+        if type(name) is Origin and self.is_input_size(symbol):
+            text = f"{name.node}_{name.position}"
+            if _identifier(text) == text and text not in self._named:
+                return text
+            return self._claim(name, _identifier(text))
+        if type(name) is Origin and name.part == "fed":
             return self._claim(name, _identifier(name.node))
         return self.unknown(name)
 
     def unknown(self, key: Hashable) -> str:
         """The name of whatever `key` stands for."""
-        return self._names.get(key) or self._claim(key, f"_n{next(self._numbers)}")
+        return self._names.get(key) or self._claim(key, "")
 
     def _claim(self, key: Hashable, text: str) -> str:
-        while text in self._taken:
+        """Names the symbols of all shapes first, so that a name never depends on who asks first."""
+        if not self._taken:
+            symbols = list(self._in_order())
+            self._taken = {*_RESERVED, *[str(each.name) for each in symbols if is_named(each)]}
+            for symbol in symbols:
+                self(symbol)
+        if key in self._names:
+            return self._names[key]
+        if not text:
+            self._count += 1
+            text = f"_n{self._count}"
+        while text in self._taken or text in self._named or self._is_axis_name(text):
             text += "_"
         self._taken.add(text)
         return self._names.setdefault(key, text)
+
+    def _is_axis_name(self, text: str) -> bool:
+        node, _, position = text.rpartition("_")
+        return position.isdigit() and self._is_input(node)

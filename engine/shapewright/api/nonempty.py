@@ -10,7 +10,7 @@ from shapewright import sizes
 from shapewright.api.analysis import Analysis
 from shapewright.sizes import Condition, Size, Symbol, Truth
 from shapewright.solver import ASSUMED
-from shapewright.solver.learning import Knowledge
+from shapewright.solver.constraints.knowledge import Knowledge
 from shapewright.solver.scope import MAX_ROUNDS
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from shapewright.api.names import tensor_name
@@ -10,15 +10,18 @@ from shapewright.facts import Fact, lattice
 from shapewright.facts.text import show
 from shapewright.graph import CONSTANT, Model
 from shapewright.sizes import Expr, Symbol
-from shapewright.solver import MainScope
+from shapewright.solver import MainScope, Task
 
 
 class Request(NamedTuple):
     """How a model came to be solved."""
 
     premises: tuple[str, ...]
-    solve: Callable[[Model], MainScope]
-    """Solves a variant of the model in the same way."""
+    task: Task
+
+    def solve(self, variant: Model) -> MainScope:
+        """Solves a variant of the model in the same way."""
+        return self.task._replace(model=variant).solve()
 
 
 def premises(

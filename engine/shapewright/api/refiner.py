@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal
 
+from shapewright import sizes
 from shapewright.api import attributes
 from shapewright.api.analysis import Analysis
+from shapewright.api.edits import Edit, NewNode, new_functions, read_shape
 from shapewright.api.handles import codec, holding
-from shapewright.api.inference import Options, Task, prepare
-from shapewright.api.names import TensorNames, imported, tensor_name
+from shapewright.api.inference import prepare
+from shapewright.api.names import TensorNames, tensor_name
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
 from shapewright.api.values import ValueLike
-from shapewright.errors import InputError, ShapeError, suggestion
-from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Fact, Record, Shape, lattice
+from shapewright.errors import InputError, ShapeError
+from shapewright.facts import DEAD, UNKNOWN, Fact, Record, lattice
 from shapewright.facts.origins import is_named
 from shapewright.gc_pause import gc_paused
-from shapewright.graph import INPUT, Graph, Model, Node, Ref
+from shapewright.graph import INPUT, Graph, Model, Node
 from shapewright.language import RuleSet
 from shapewright.language.runtime.trial import VALUE_LIMIT
-from shapewright.solver import Claim, MainScope
-from shapewright.solver.layered import Layered
-from shapewright.solver.revision import revise
+from shapewright.solver import Claim, Task
+from shapewright.solver.incremental.snapshot import Snapshot
 
 
 class Refiner(Result):
@@ -35,7 +35,7 @@ class Refiner(Result):
     With `strict`, every op needs a rule. Without `propagate_constants`, only the values of
     constants themselves are used. `value_limit` is the most elements that a computed tensor may
     have for its value to be followed. `version` is the producer version, or opset, of the nodes
-    that are added; by default the latest.
+    that are added; by default the latest. `assume` states conditions on the named sizes.
     """
 
     changed: tuple[str, ...]
@@ -45,15 +45,16 @@ class Refiner(Result):
         self,
         rules: RuleSet,
         *,
+        assume: Iterable[str] = (),
         strict: bool = False,
         propagate_constants: bool = True,
         value_limit: int = VALUE_LIMIT,
         version: int | None = None,
     ) -> None:
         model = Model(rules.dialect, Graph({}), source="the graph")
-        options = Options(strict, value_limit if propagate_constants else 0)
-        task = Task(model, rules, {}, SizeNames(), options)
-        self._start(task, task.solve(), version)
+        conditions = tuple(SizeNames([assume] if isinstance(assume, str) else assume).conditions)
+        task = Task(model, rules, {}, conditions, value_limit if propagate_constants else 0)
+        self._start(Snapshot.of(task), strict, version)
 
     @classmethod
     @gc_paused()
@@ -73,22 +74,26 @@ class Refiner(Result):
         value_limit: int = VALUE_LIMIT,
     ) -> Refiner:
         """Loads a model as `infer` does. Its own errors are in `errors`; only new ones raise."""
-        options = Options(strict, value_limit if propagate_constants else 0)
+        limit = value_limit if propagate_constants else 0
         task = prepare(
-            model, inputs, assume, rules, signature, tags, trust_annotations, options, values
-        )
+            model, inputs, assume, values, rules, signature, tags, trust_annotations, limit
+        ).task
         nodes = task.model.graph.nodes.values()
         version = next((n.version for n in nodes if n.version and "." not in n.op), None)
-        refiner = cls.__new__(cls)._start(task, task.solve(), version)
+        refiner = cls.__new__(cls)._start(Snapshot.of(task), strict, version)
         # Every edit needs these indexes, so they are built with the model, not by the first edit.
         _ = refiner._analysis.scope.plan.consumers, refiner._analysis.names.find("")
         return refiner
 
     def _start(
-        self, task: Task, scope: MainScope, version: int | None, names: TensorNames | None = None
+        self,
+        snapshot: Snapshot,
+        strict: bool,
+        version: int | None,
+        names: TensorNames | None = None,
     ) -> Refiner:
-        super().__init__(Analysis(scope, task.options.strict, names))
-        self._task, self._version, self.changed = task, version, ()
+        super().__init__(Analysis(snapshot.scope, strict, names))
+        self._snapshot, self._version, self.changed = snapshot, version, ()
         return self
 
     def add_node(
@@ -105,22 +110,56 @@ class Refiner(Result):
 
         Its tensors are `name:0`, `name:1` and so on, unless `outputs` names them, as in ONNX.
         """
-        self._check_new(name, outputs or ())
-        if (
-            self._analysis.strict
-            and op not in self._task.rules
-            and op not in self._analysis.model.functions
-        ):
-            raise ShapeError(f"{op} {name!r}: the op has no rule", name)
-        named = None if outputs is None else tuple(outputs)
-        node = Node(name, op, version=self._version, outputs=named, device=device)
-        return self._edit(*self._with_attrs(self._wired(node, inputs), attrs or {}, {}))
+        return self.add_nodes([NewNode(name, op, inputs, attrs, outputs, device)])
+
+    @gc_paused()
+    def add_nodes(self, nodes: Iterable[Sequence[Any] | Mapping[str, Any]]) -> Refiner:
+        """Adds many nodes in one edit, in any order, so they may form a loop.
+
+        Each is the arguments of `add_node`, as a tuple or as a mapping.
+        """
+        edit = Edit(self._analysis)
+        wanted = list(map(NewNode.of, nodes))
+        for new in wanted:
+            outputs = None if new.outputs is None else tuple(new.outputs)
+            edit.add(
+                Node(new.name, new.op, version=self._version, outputs=outputs, device=new.device)
+            )
+        for new in wanted:
+            edit.wire(new.name, new.inputs)
+            edit.set_attrs(new.name, new.attrs or {})
+        return self._apply(edit)
 
     def add_input(self, name: str, dtype: Any, shape: ShapeLike = None) -> Refiner:
         """Adds an input of the graph, in any dialect."""
-        self._check_new(name, ())
-        fact = Fact(attributes.dtype_name(dtype), self._shape(shape))
-        return self._edit(Node(name, INPUT, attrs=Record({"fact": fact}), outputs=(name,)), {})
+        edit, fact = Edit(self._analysis), Fact(attributes.dtype_name(dtype), read_shape(shape))
+        edit.add(Node(name, INPUT, attrs=Record({"fact": fact}), outputs=(name,)))
+        return self._apply(edit)
+
+    def add_function(self, name: str, body: Refiner, outputs: Sequence[str]) -> Refiner:
+        """Adds a function, for nodes to call by an attribute or as their op.
+
+        `body`'s inputs are its parameters, in the order in which they were added, and `outputs`
+        are its results. The shapes in `body` count for nothing: each call brings its own.
+        """
+        functions = new_functions(self._analysis, name, body._analysis, outputs)
+        return self._edited(self._snapshot.with_functions(functions))
+
+    def remove_node(self, name: str) -> Refiner:
+        """Removes a node that no other uses, and forgets all that it required."""
+        node = Edit(self._analysis).take(name)
+        for user in self._analysis.scope.plan.consumers.get(name, ())[:1]:
+            raise InputError(f"{name!r} cannot be removed, since {user!r} uses it")
+        snapshot = self._snapshot.without_node(name)
+        return self._edited(snapshot, self._analysis.names.without(snapshot.task.model, node))
+
+    def assume(self, *conditions: str) -> Refiner:
+        """Takes more conditions on the named sizes to hold."""
+        new = SizeNames(conditions).conditions
+        known = [condition for condition, _ in self._analysis.requirements]
+        if sizes.satisfiable([*new, *known]) is False:
+            raise ShapeError(f"no run of the graph meets {' and '.join(conditions)}")
+        return self._edited(self._snapshot.assuming(new))
 
     def update_node(
         self,
@@ -128,18 +167,16 @@ class Refiner(Result):
         inputs: Sequence[str | None] | None = None,
         attrs: Mapping[str, Any] | None = None,
         *,
+        op: str | None = None,
         mode: Literal["replace", "merge", "relax"] = "replace",
     ) -> Refiner:
-        """Gives a node other inputs, or other values for some of its attributes.
+        """Gives a node other inputs, another op, or other values for some of its attributes.
 
         The mode says what becomes of the shapes that its outputs had. They are forgotten
         ("replace"), still hold ("merge"), or stay possible beside the new ones ("relax").
         """
-        if name not in self._analysis.graph.nodes:
-            raise InputError(
-                f"there is no node {name!r}{suggestion(name, self._analysis.graph.nodes)}"
-            )
-        node, claims = self._analysis.graph.nodes[name], dict(self._task.claims.get(name, {}))
+        edit = Edit(self._analysis)
+        node, claims = edit.take(name), edit.claims[name]
         before = dict(enumerate(map(_settled, self._analysis.outputs_of(name))))
         if mode == "replace":
             claims = {port: claim._replace(or_else=DEAD) for port, claim in claims.items()}
@@ -149,19 +186,23 @@ class Refiner(Result):
             claims = {port: Claim(or_else=fact) for port, fact in before.items()}
         else:
             raise InputError(f"the mode must be 'replace', 'merge' or 'relax', not {mode!r}")
-        node = node if inputs is None else self._wired(node, inputs)
-        if mode == "replace" and "shape" in (attrs or {}) and self._is_input(node):
-            claims = {}
-        return self._edit(*self._with_attrs(node, attrs or {}, claims))
+        if op is not None:
+            edit.set_op(name, op)
+        if inputs is not None:
+            edit.wire(name, inputs)
+        redeclared = mode == "replace" and "shape" in (attrs or {}) and edit.is_input(node)
+        edit.claims[name] = {} if redeclared else claims
+        edit.set_attrs(name, attrs or {})
+        return self._apply(edit)
 
     def set_shape(self, tensor: str, shape: ShapeLike) -> Refiner:
         """Merges a shape into what is known of a tensor. It reaches producers as well."""
-        return self._claim(tensor, Fact(shape=self._shape(shape)))
+        return self._claim(tensor, Fact(shape=read_shape(shape)))
 
     def set_handle_contents(self, tensor: str, held: Iterable[tuple[Any, ShapeLike]]) -> Refiner:
         """Declares the dtype and shape of each tensor that a handle holds."""
         facts = [
-            Fact(UNKNOWN if dtype is None else attributes.dtype_name(dtype), self._shape(shape))
+            Fact(UNKNOWN if dtype is None else attributes.dtype_name(dtype), read_shape(shape))
             for dtype, shape in held
         ]
         return self._hold(tensor, facts)
@@ -169,10 +210,6 @@ class Refiner(Result):
     def set_handle_data(self, tensor: str, data: bytes) -> Refiner:
         """Like `set_handle_contents`, from a serialized `CppShapeInferenceResult.HandleData`."""
         return self._hold(tensor, codec().decode(data))
-
-    def _shape(self, shape: ShapeLike) -> Shape:
-        written: Shape = imported(self._task.names.shape(shape))
-        return written
 
     def _hold(self, tensor: str, facts: Sequence[Fact]) -> Refiner:
         key = self._analysis.names.require(tensor)
@@ -182,56 +219,23 @@ class Refiner(Result):
         name, port = self._analysis.names.require(tensor)
         if self._analysis.scope.results[name].complete:
             self._analysis.require(tensor)
-        claims = _with_claim(self._task.claims.get(name, {}), port, fact)
-        return self._edit(self._analysis.graph.nodes[name], claims)
+        edit = Edit(self._analysis)
+        edit.take(name)
+        edit.claim(name, port, fact)
+        return self._apply(edit)
 
-    def _check_new(self, name: str, outputs: Sequence[str]) -> None:
-        for new in (name, *filter(None, outputs)):
-            if new in self._analysis.graph.nodes or self._analysis.names.find(new):
-                raise InputError(f"the graph already has a node or tensor named {new!r}")
+    def _apply(self, edit: Edit) -> Refiner:
+        nodes = list(edit.nodes.values())
+        snapshot = self._snapshot.with_nodes(nodes, edit.claims)
+        return self._edited(snapshot, self._analysis.names.extended(snapshot.task.model, nodes))
 
-    def _is_input(self, node: Node) -> bool:
-        return self._analysis.scope.context.role(node.op) == "input"
-
-    def _wired(self, node: Node, inputs: Sequence[str | None]) -> Node:
-        if isinstance(inputs, str):
-            raise InputError(f"the inputs of {node.name!r} must be a list of names")
-        refs: list[Ref | None] = []
-        controls = []
-        for name in inputs:
-            if name and name.startswith("^"):
-                known = name[1:] in self._analysis.graph.nodes
-                controls.append(name[1:] if known else self._analysis.names.require(name[1:])[0])
-            else:
-                refs.append(self._analysis.names.require(name) if name else None)
-        return node._replace(inputs=tuple(refs), controls=tuple(controls))
-
-    def _with_attrs(
-        self, node: Node, attrs: Mapping[str, Any], claims: Mapping[int, Claim]
-    ) -> tuple[Node, Mapping[int, Claim]]:
-        entry = self._task.rules.find(node.op, node.version)
-        given = dict(imported(Record(attributes.converted(attrs, entry, self._task.names))))
-        # Names in an input's shape become a claim, which is where learning can reach them.
-        if self._is_input(node) and lattice.symbols_in(shape := given.get("shape", ANY_LIST)):
-            claims = _with_claim(claims, 0, Fact(shape=shape))
-            given["shape"] = lattice.forget(shape, lambda _symbol: True)
-        return node._replace(attrs=Record({**node.attrs, **given})), claims
-
-    def _edit(self, node: Node, claims: Mapping[int, Claim]) -> Refiner:
-        nodes, all_claims = Layered(self._analysis.graph.nodes), Layered(self._task.claims)
-        nodes[node.name] = node
-        if claims or node.name in all_claims:
-            all_claims[node.name] = claims
-        model = dataclasses.replace(
-            self._analysis.model, graph=dataclasses.replace(self._analysis.graph, nodes=nodes)
-        )
-        task = self._task._replace(model=model, claims=all_claims)
-        revised = revise(self._analysis.scope, model, all_claims, node.name)
-        scope, reached = revised or (task.solve(self._analysis.scope.context), list(nodes))
-        names = self._analysis.names.edited(model, node)
-        edited = type(self).__new__(type(self))._start(task, scope, self._version, names)
-        if not revised:
-            known = {error.node for error in self.errors}
+    def _edited(self, snapshot: Snapshot, names: TensorNames | None = None) -> Refiner:
+        names = names or self._analysis.names.extended(snapshot.task.model, ())
+        edited = type(self).__new__(type(self))
+        edited._start(snapshot, self._analysis.strict, self._version, names)
+        reached = snapshot.revised
+        if reached is None:
+            reached, known = snapshot.task.model.graph.nodes, {error.node for error in self.errors}
             for error in edited.errors:
                 if error.node not in known:
                     raise ShapeError(str(error), error.node)
@@ -251,9 +255,3 @@ def _settled(fact: Fact) -> Fact:
     """What can be kept of a fact across an edit, after which the engine's symbols mean others."""
     shape = lattice.forget(fact.shape, lambda symbol: not is_named(symbol))
     return fact if fact is DEAD else Fact(fact.dtype, shape)
-
-
-def _with_claim(claims: Mapping[int, Claim], port: int, fact: Fact) -> dict[int, Claim]:
-    """Earlier claims stay as they are, so that two names for one axis are learned to be equal."""
-    old = claims.get(port, Claim())
-    return {**claims, port: old._replace(holds=(*old.holds, fact))}

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Any, Final, Self
 
 from shapewright import sizes
 from shapewright.api import diagnostics
@@ -17,7 +17,8 @@ from shapewright.api.layouts import LayoutLike, Stored, load_layout, store
 from shapewright.api.names import exported, tensor_name
 from shapewright.api.views import GraphView
 from shapewright.errors import ShapeError
-from shapewright.facts import DEAD, Fact
+from shapewright.facts import DEAD, Fact, Record
+from shapewright.sizes import Truth
 
 if TYPE_CHECKING:
     from shapewright.api.cost import Cost
@@ -71,6 +72,18 @@ class Result(GraphView[Analysis]):
     def causes(self) -> tuple[Cause, ...]:
         """The root causes of all unknown axes and ranks. The one that costs most comes first."""
         return self._explainer.causes()
+
+    def decide(self, condition: str | Truth) -> bool | None:
+        """True if a condition on sizes holds in every successful run, False if in none, else None.
+
+        It is text such as `"h % 16 == 0"`, or a comparison of sizes from this result's shapes.
+        """
+        return self._analysis.decide(condition)
+
+    def payload(self, name: str) -> Mapping[str, Any] | None:
+        """The fields of what a variant holds, with its type as `kind`. None if that is unknown."""
+        contents = self._analysis.require(name)[1].contents
+        return exported(contents, self._analysis.name_of) if type(contents) is Record else None
 
     def cost(self, at: Mapping[str, int] | None = None) -> Cost:
         """Multiply-adds, parameters and memory, as formulas of the sizes that `at` leaves free.
@@ -138,6 +151,12 @@ class Result(GraphView[Analysis]):
             if fact.dtype != "resource" and fact is not DEAD:
                 found[name] = store(name, fact, arrange, analysis.name_of)
         return found
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_explainer"}
+
+    def __deepcopy__(self, _memo: Any) -> Self:
+        return self
 
     def _refuse_errors(self) -> None:
         for error in self.errors[:1]:

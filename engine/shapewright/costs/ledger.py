@@ -68,7 +68,7 @@ class Ledger:
         """`outside` is what the callers keep alive, and `given` their constant arguments."""
         runs = node_runs(scope)
         nodes = [node for node in file_order(scope.plan.graph.nodes) if runs[node.name] != 0]
-        nodes.sort(key=lambda node: not _is_input(scope, node))
+        nodes.sort(key=lambda node: not scope.is_input(node))
         if len(self.lines) + len(nodes) > MAX_NODES:
             raise InputError(f"cost counts at most {MAX_NODES:,} nodes, with those of all calls")
         last_uses = _last_uses(scope, nodes)
@@ -128,7 +128,7 @@ class Ledger:
     def _stored(self, scope: Scope, line: Line) -> Weights:
         """Notes the tensor that the node stores, if it is a constant or a variable."""
         node, outputs = line.node, scope.results[line.node.name].outputs
-        if node.inputs or node.captures or not outputs or _is_input(scope, node):
+        if node.inputs or node.captures or not outputs or scope.is_input(node):
             return ()
         fact, key = outputs[0], (scope.function, node.name)
         if scope.context.role(node.op) == "variable" and type(fact.contents) is Cells:
@@ -190,10 +190,6 @@ def _why_unsized(fact: Fact) -> str:
 
 def _times(a: Any, b: Any) -> Any:
     return 0 if a == 0 or b == 0 else UNKNOWN if UNKNOWN in (a, b) else a * b
-
-
-def _is_input(scope: Scope, node: Node) -> bool:
-    return node.op == INPUT or scope.context.role(node.op) == "input"
 
 
 def _is_constant(scope: Scope, node: Node, constants: Mapping[str, Weights]) -> bool:

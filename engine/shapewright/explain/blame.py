@@ -55,7 +55,7 @@ def imposing_node(site: Site, step: str, condition: Condition) -> Visit:
     plan = site.scope.plan
     visit = Visit(site, step)
     if step not in plan.graph.nodes:
-        inside = [Visit(site, node.name) for node in members(plan.steps[plan.positions[step]])]
+        inside = [Visit(site, node.name) for node in members(plan.step(step))]
         visit = next((other for other in inside if _would_require(other, condition)), inside[0])
     while functions := {body.scope.function for body in visit.bodies()}:
         inner = (

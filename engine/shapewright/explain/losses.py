@@ -20,8 +20,8 @@ from shapewright.facts.dtypes import FLOAT_BITS, INTEGER_RANGES
 from shapewright.facts.origins import Origin, Placeholder
 from shapewright.sizes import Expr, Symbol
 from shapewright.sizes.algebra.terms import order_of
-from shapewright.solver.frames import TRIP_PORT
-from shapewright.solver.naming import MAX_NAMED_ELEMENTS
+from shapewright.solver.constraints.naming import MAX_NAMED_ELEMENTS
+from shapewright.solver.loops.frames import TRIP_PORT
 from shapewright.solver.plan import Frame
 
 Kind: TypeAlias = Literal[

@@ -12,8 +12,8 @@ from shapewright.facts.elements import Maybe
 from shapewright.graph import FunctionRef
 from shapewright.language.runtime.trial import MISUSES, Failure, Trial, Unreached
 from shapewright.sizes import MAX_AXIS, Size, Symbol
-from shapewright.solver import iteration
 from shapewright.solver.context import node_view
+from shapewright.solver.loops import iteration
 
 Changes = Mapping[tuple[int, Part], Any]
 """New values, by the position of an input and its part."""

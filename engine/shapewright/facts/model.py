@@ -55,6 +55,9 @@ class Fact(NamedTuple):
     value: Items | None = None
     contents: Any = UNKNOWN
 
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return "DEAD" if self is DEAD else (Fact, tuple(self))
+
 
 ANY_TENSOR: Final = Fact()
 DEAD: Final = Fact("dead")
@@ -88,6 +91,10 @@ class Record(Mapping[str, Any]):
         # As attributes, 1, 1.0 and true can give results of different dtypes.
         theirs = other.fields
         return all([type(value) is type(theirs[name]) for name, value in self.fields.items()])  # noqa: C419
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The hash of a string differs from process to process."""
+        return Record, (self.fields,)
 
     def __repr__(self) -> str:
         return f"Record({self.fields!r})"

@@ -8,20 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from shapewright.facts import Cell, Fact, lattice
 from shapewright.facts.origins import Origin
 from shapewright.graph import FunctionRef, Graph
 from shapewright.language.runtime.trial import Failure, Overrun, Trial
 from shapewright.sizes import Condition, Size, Symbol
+from shapewright.solver.context import Context
 from shapewright.solver.instances import instantiate
 from shapewright.solver.outcome import CallFailure, Problem, once_each
 from shapewright.solver.plan import Plan
 from shapewright.solver.scope import Scope
-
-if TYPE_CHECKING:
-    from shapewright.solver.context import Context
 
 MAX_CALL_DEPTH: Final = 40
 MAX_CALLS: Final = 10_000

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
 from shapewright.errors import ShapewrightError
 from shapewright.facts import ANY_TENSOR, UNKNOWN, Cell, Fact, Record, variants
@@ -14,17 +15,15 @@ from shapewright.language.codegen.rules import CompiledRule, Outputs
 from shapewright.language.runtime.trial import (
     LATEST,
     MISUSES,
-    VALUE_LIMIT,
     Caveat,
     Failure,
     Trial,
     Unreached,
 )
 from shapewright.sizes import Condition
-from shapewright.solver import iteration
-from shapewright.solver.calls import Calls
 from shapewright.solver.cells import CellStore, escapes, loses_handle
-from shapewright.solver.naming import has_unknowns
+from shapewright.solver.constraints.naming import has_unknowns
+from shapewright.solver.loops import iteration
 from shapewright.solver.outcome import CallFailure, Outcome, Problem, ProblemKind, bare
 from shapewright.solver.plan import Plan
 
@@ -42,31 +41,50 @@ class _Compiled(dict[tuple[str, int | None], CompiledRule | None]):
         return self.setdefault(key, entry.compiled if entry else None)
 
 
+class Caller(Protocol):
+    """Solves the bodies of functions, which in turn need the context."""
+
+    stack: list[str]
+    ports: dict[FunctionRef, Mapping[str, int]]
+
+    def refill(self) -> None: ...
+    def bodies(self) -> list[Any]: ...
+    def arity(self, function: FunctionRef) -> tuple[int, int]: ...
+    def call(
+        self, trial: Trial, function: FunctionRef, arguments: Sequence[Fact | None]
+    ) -> tuple[Fact, ...]: ...
+
+
 class Context:
     """Also the host that rules see."""
 
-    def __init__(self, model: Model, rules: RuleSet, value_limit: int = VALUE_LIMIT) -> None:
+    def __init__(
+        self, model: Model, rules: RuleSet, value_limit: int, caller: Callable[[Context], Caller]
+    ) -> None:
         self.model, self.rules, self.value_limit = model, rules, value_limit
         self.relations: frozenset[Condition] = frozenset()
         """What the user assumes of the sizes, which holds inside every function too."""
         self.cells = CellStore()
-        self.calls = Calls(self)
+        self.calls = caller(self)
         self.compiled = _Compiled(rules)
         self._roles: dict[str, str] = {}
         self._memo: dict[tuple[Any, ...], Outcome] = {}
         self.generation = variants.generation()
 
-    def successor(self, model: Model) -> Context:
-        """A context for an edit of the model, which shares the memo while that is of use."""
-        context = Context(model, self.rules, self.value_limit)
-        context.relations = self.relations
-        current = context.generation == self.generation
-        if current and len(self._memo) < 10_000 + 4 * len(model.graph.nodes):
-            context._memo = self._memo
-        return context
+    def inherit(self, earlier: Context) -> None:
+        """Follows the context of the model before an edit, whose memo serves while it is of use."""
+        self.relations = earlier.relations
+        same = earlier.generation == self.generation
+        same &= earlier.model.functions is self.model.functions
+        if same and len(earlier._memo) < 10_000 + 4 * len(self.model.graph.nodes):
+            self._memo = earlier._memo
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "compiled": _Compiled(self.rules), "_memo": {}}
 
     def plan(self, graph: Graph) -> Plan:
-        return Plan(graph, self.role, self.model.source)
+        roles = {op: self.role(op) for op in {node.op for node in graph.nodes.values()}}
+        return Plan(graph, roles, functools.partial(_loop_of, self.rules), self.model.source)
 
     def role(self, op: str) -> str:
         if op not in self._roles:
@@ -132,6 +150,13 @@ class Context:
         self, trial: Trial, entry: Any, test: Callable[[Any], Maybe], step: Callable[[Any], Any]
     ) -> Any:
         return iteration.iterate(trial, entry, test, step)
+
+
+def _loop_of(rules: RuleSet, node: Node) -> str:
+    """The first attribute of its rule that is a string."""
+    entry = rules.find(node.op)
+    given = [node.attrs.get(each.name) for each in entry.rule.attributes] if entry else []
+    return next((value for value in given if type(value) is str), "")
 
 
 def node_view(rule: CompiledRule, node: Node, scope: str, rules: RuleSet) -> Record:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, MutableMapping
-from typing import TYPE_CHECKING, Any, Final
+from collections.abc import Callable, Hashable, Mapping, MutableMapping
+from typing import Any, Final
 
+from shapewright import sizes
 from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Cell, Cells, Fact, lattice
 from shapewright.graph import CONSTANT, INPUT, Node, Ref
 from shapewright.language.runtime.trial import Failure
-from shapewright.solver import guards
+from shapewright.sizes import Size, Symbol
 from shapewright.solver.cells import dereferenced
 from shapewright.solver.claims import Claims, fitted
-from shapewright.solver.frames import FrameRun
-from shapewright.solver.learning import Knowledge
-from shapewright.solver.naming import Naming, has_unknowns
+from shapewright.solver.constraints import guards
+from shapewright.solver.constraints.knowledge import Knowledge
+from shapewright.solver.constraints.naming import Naming, has_unknowns
+from shapewright.solver.context import Context
+from shapewright.solver.loops.frames import FrameRun
 from shapewright.solver.outcome import (
     DEAD_NODE,
     NO_PORTS,
@@ -25,10 +28,6 @@ from shapewright.solver.outcome import (
     excused,
 )
 from shapewright.solver.plan import Frame, Plan, Step
-
-if TYPE_CHECKING:
-    from shapewright.solver.context import Context
-
 
 _SOURCES: Final = frozenset({INPUT, CONSTANT})
 _ABSENT: Final = Outcome((None,), plain=True)  # type: ignore[arg-type]
@@ -49,8 +48,8 @@ class Evaluator:
         self.arguments, self.assumed = arguments, assumed
         self.knowledge = Knowledge(self.function, plan.depths)
         self.results: MutableMapping[str, Outcome] = {}
-        self.births: set[str] = set()
-        """The nodes whose outputs depend directly on what is learned."""
+        self.births: MutableMapping[Hashable, tuple[str, ...]] = {}
+        """By a symbol's name, the nodes that bring it into the graph."""
         self.reads: dict[Cell, Any] = {}
         self.loop_passes = 0
 
@@ -160,8 +159,7 @@ class Evaluator:
                 return _ABSENT
             fact = given._replace(dtype=fact.dtype) if given.dtype is UNKNOWN else given
         elif node.op == INPUT:
-            self.births.add(node.name)
-            fact = lattice.substitute(fact, self.knowledge.resolve)
+            fact = lattice.substitute(fact, self._resolver(node))
         return bare((fact,), NO_PORTS, not has_unknowns(fact))
 
     def _finish(self, node: Node, outcome: Outcome, guard: Guard, in_loop: bool) -> Outcome:
@@ -176,17 +174,28 @@ class Evaluator:
         if guard and outcome.failed():
             return Outcome(dead=True, effects=excused(outcome.effects), guard=guard)
         if outcome.placeholders is not None or any(map(has_unknowns, outcome.outputs)):
-            if not in_loop:
-                self.births.add(node.name)
-            resolve = self.knowledge.resolve
+            resolve = self.knowledge.resolve if in_loop else self._resolver(node)
             naming = Naming(self.function, node.name, in_loop, outcome.placeholders, resolve)
-            naming.is_fed = not self.function and self._is_input(node)
+            naming.is_fed = not self.function and self.is_input(node)
             outcome = outcome._replace(outputs=naming.outputs(outcome.outputs))
         if outcome.when:
             outcome = guards.branched(node.name, outcome, guard)
         return outcome._replace(guard=guard, plain=False) if guard or outcome.plain else outcome
 
-    def _is_input(self, node: Node) -> bool:
+    def _resolver(self, node: Node) -> Callable[[Symbol], Size]:
+        """Applies what is known of a symbol, and has the node evaluated again when more is."""
+        births = self.births
+
+        def resolve(symbol: Symbol) -> Size:
+            size = self.knowledge.resolve(symbol)
+            for name in {symbol.name, *[each.name for each in sizes.symbols_of(size)]}:
+                if node.name not in (known := births.get(name, ()))[-1:]:
+                    births[name] = (*known, node.name)
+            return size
+
+        return resolve
+
+    def is_input(self, node: Node) -> bool:
         return node.op == INPUT or self.context.role(node.op) == "input"
 
     def _fitted(self, node: Node, fed: Fact, found: Fact) -> Fact:
@@ -206,19 +215,17 @@ class Evaluator:
         if any(problem.kind == "no rule" and not problem.path for problem in outcome.problems()):
             claims = self.plan.graph.annotations
             outputs = [claims.get((node.name, i), fact) for i, fact in enumerate(outputs)]
-            outputs = lattice.substitute(tuple(outputs), self.knowledge.resolve)
-            self.births.add(node.name)
+            outputs = lattice.substitute(tuple(outputs), self._resolver(node))
         return outcome._replace(outputs=tuple(outputs), ports=ports)
 
     def _with_assumed(self, node: Node, outcome: Outcome) -> Outcome:
-        self.births.add(node.name)
         outputs, conditions = list(outcome.outputs), list(outcome.conditions)
         effects = outcome.effects
         for port, written in self.assumed[node.name].items():
             if port >= len(outputs) and outcome.complete:
                 self.plan.refuse(f"{node.name!r} has no output {port}; it has {len(outputs)}")
             outputs += [ANY_TENSOR] * (port + 1 - len(outputs))
-            holds, other, fed = lattice.substitute(tuple(written), self.knowledge.resolve)
+            holds, other, fed = lattice.substitute(tuple(written), self._resolver(node))
             outputs[port] = lattice.relax(outputs[port], other)
             if written.fed:
                 holds += (self._fitted(node, fed, outputs[port]),)

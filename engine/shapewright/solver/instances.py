@@ -5,17 +5,15 @@ from __future__ import annotations
 import dataclasses
 import itertools
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from shapewright.facts import Fact, Record
 from shapewright.graph import WHOLE, AttrRef, FunctionRef, Graph, Node, Ref
 from shapewright.language.runtime.trial import Overrun
+from shapewright.solver.context import Context
 from shapewright.solver.evaluation import Evaluator
 from shapewright.solver.outcome import Outcome
 from shapewright.solver.plan import Frame, members
-
-if TYPE_CHECKING:
-    from shapewright.solver.context import Context
 
 MAX_LIST_PARAMETER: Final = 10_000
 

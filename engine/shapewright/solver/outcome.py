@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
-from types import MappingProxyType
 from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
 from shapewright.facts import Cell, Fact
@@ -15,7 +14,7 @@ Guard: TypeAlias = frozenset[Hashable]
 """What must all hold for a node to run: conditions, and tokens for those that are unknown."""
 
 UNGUARDED: Final[Guard] = frozenset()
-NO_PORTS: Final[Mapping[Any, int]] = MappingProxyType({})
+NO_PORTS: Final[Mapping[Any, int]] = {}
 
 ProblemKind: TypeAlias = Literal["error", "branch", "no rule", "not applied", "caveat"]
 
@@ -44,6 +43,9 @@ class CallFailure(Failure):
         self.problems = tuple(problems)
         first = self.problems[0].failure
         super().__init__(*first.parts, where=first.where, clash=first.clash)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CallFailure, (self.problems,), vars(self)
 
     def as_warnings(self) -> tuple[Problem, ...]:
         return tuple(problem.excused() for problem in self.problems)

@@ -5,7 +5,6 @@ The order is by depth and then by name, so it does not depend on the order of th
 
 from __future__ import annotations
 
-import copy
 import functools
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -58,16 +57,24 @@ def needed_by(nodes: Mapping[str, Node], roots: Iterable[str]) -> set[str]:
 
 
 class Plan:
-    def __init__(self, graph: Graph, role_of: Callable[[str], str], source: str) -> None:
-        self.graph = graph
-        self._place = f"{source}, function {graph.name!r}" if graph.name else source
-        self._roles = {op: role_of(op) for op in {node.op for node in graph.nodes.values()}}
-        self._back_edges: dict[str, list[str]] = {}
-        nodes = self._without_back_edges() if "next" in self._roles.values() else graph.nodes
-        self.depths: Mapping[str, int] = self._node_depths(nodes)
-        self._nodes = nodes
+    """`roles` has the role of each op, and `loop_of` names the loop that a node enters."""
 
-    @property
+    def __init__(
+        self,
+        graph: Graph,
+        roles: Mapping[str, str],
+        loop_of: Callable[[Node], str],
+        source: str,
+        depths: Mapping[str, int] | None = None,
+    ) -> None:
+        self.graph, self._roles, self._loop_of, self._source = graph, roles, loop_of, source
+        self._back_edges: dict[str, list[str]] = {}
+        self._nodes = self._without_back_edges() if "next" in roles.values() else graph.nodes
+        self.depths: Mapping[str, int] = (
+            self._node_depths(self._nodes) if depths is None else depths
+        )
+
+    @functools.cached_property
     def has_loops(self) -> bool:
         return not {"enter", "next"}.isdisjoint(self._roles.values())
 
@@ -81,22 +88,26 @@ class Plan:
         self, graph: Graph, depths: Mapping[str, int], consumers: Mapping[str, Sequence[str]]
     ) -> Plan:
         """The plan of an edited graph that has no loops, from what the edit has kept up."""
-        plan = copy.copy(self)
-        for derived in ("steps", "positions"):
-            vars(plan).pop(derived, None)
-        plan.graph, plan._nodes, plan.depths, plan.consumers = graph, graph.nodes, depths, consumers
+        plan = Plan(graph, {}, self._loop_of, self._source, depths)
+        plan.consumers = consumers
         return plan
 
     def refuse(self, cause: str) -> NoReturn:
-        raise InputError(f"{self._place}: {cause}")
+        function = f", function {self.graph.name!r}" if self.graph.name else ""
+        raise InputError(f"{self._source}{function}: {cause}")
+
+    def rank(self, name: str) -> tuple[int, str]:
+        """What sorts the step that a node belongs to among all steps, and ends in its name."""
+        return self._ranks[name] if self.has_loops else (self.depths[name], name)
+
+    def step(self, name: str) -> Step:
+        """The step that a node belongs to."""
+        return self.steps[self._ranks[name][0]] if self.has_loops else self.graph.nodes[name]
 
     @functools.cached_property
-    def positions(self) -> dict[str, int]:
-        """The step that each node belongs to."""
-        found = {step.name: i for i, step in enumerate(self.steps)}
-        for i, step in enumerate(self.steps if self.has_loops else ()):
-            found.update({node.name: i for node in members(step)})
-        return found
+    def _ranks(self) -> dict[str, tuple[int, str]]:
+        steps = enumerate(self.steps)
+        return {each.name: (i, step.name) for i, step in steps for each in (step, *members(step))}
 
     @functools.cached_property
     def consumers(self) -> Mapping[str, Sequence[str]]:
@@ -202,7 +213,7 @@ class Plan:
             if self._roles[node.op] == "enter":
                 if len(path) == MAX_LOOP_NESTING:
                     self.refuse(f"loops nest more than {MAX_LOOP_NESTING} deep at {node.name!r}")
-                passed_on[node.name] = (*path, str(node.attrs.get("frame_name")))
+                passed_on[node.name] = (*path, self._loop_of(node))
             elif self._roles[node.op] == "leave":
                 passed_on[node.name] = path[:-1]
         return paths

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Hashable, Iterable, Iterator, MutableMapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, Final
 
-from shapewright.facts import DEAD, UNKNOWN, Cell
+from shapewright.facts import DEAD, UNKNOWN, Cell, Fact
 from shapewright.language.runtime.trial import Write
 from shapewright.sizes import Condition
+from shapewright.solver.claims import Claims
+from shapewright.solver.context import Context
 from shapewright.solver.evaluation import Evaluator
 from shapewright.solver.outcome import Outcome, excused, under
-from shapewright.solver.plan import Frame, Step, members
+from shapewright.solver.plan import Frame, Plan, Step, members
 
 # Each round only narrows what the last left true, so stopping early is sound.
 MAX_ROUNDS: Final = 32
@@ -21,12 +23,19 @@ MAX_EAGER_NODES: Final = 8
 class Scope(Evaluator):
     """A function's body at one call. Its writes are left to the caller."""
 
-    def solve(self) -> None:
+    def __init__(
+        self, context: Context, plan: Plan, arguments: Mapping[str, Fact | None], assumed: Claims
+    ) -> None:
+        super().__init__(context, plan, arguments, assumed)
         self.noted: MutableMapping[str, Step] = {}
         """The steps whose outcomes have conditions or effects."""
-        self.pending: list[int] = []
-        self.queued: set[int] = set()
+        self._unlearned: dict[str, Step] = {}
+        """Those whose conditions are new since the last round."""
+        self._pending: list[tuple[int, str]] = []
+        self._queued: set[str] = set()
         self._calm_until = 0
+
+    def solve(self) -> None:
         results, evaluate = self.results, self.evaluate
         for step in self.plan.steps:
             outcome = results[step.name] = evaluate(step)
@@ -66,7 +75,8 @@ class Scope(Evaluator):
 
     def _learn(self) -> bool:
         """One constraint unlocks another: `h // 2` being even says more once `h` is known to be."""
-        conditions, rounds = list(self.conditions()), 0
+        conditions, rounds = list(self._conditions(self._unlearned)), 0
+        self._unlearned = {}
         while rounds < MAX_ROUNDS and self.knowledge.learn(conditions):
             rounds += 1
         return rounds > 0
@@ -77,53 +87,63 @@ class Scope(Evaluator):
             return False
         simplified, results = self.knowledge.simplified, self.results
         changed = [n for n in results if any(simplified(x) != x for x in results[n].outputs)]
-        self._schedule([name for name in changed if name in self.plan.positions])
+        self._schedule([name for name in changed if name in self.plan.graph.nodes])
         return bool(changed)
 
     def conditions(self) -> Iterator[tuple[Condition, str]]:
         """What every successful run meets, each with the node that requires it."""
-        for step, outcome in self._noted():
+        return self._conditions(self.noted)
+
+    def _conditions(self, steps: Mapping[str, Step]) -> Iterator[tuple[Condition, str]]:
+        for step, outcome in self._in_order(steps):
             if not outcome.guard and self.plan.always_runs(step):
                 for condition in outcome.conditions:
                     yield condition, step.name
 
     def effects(self) -> Iterator[Any]:
-        for step, outcome in self._noted():
+        for step, outcome in self._in_order(self.noted):
             effects = outcome.effects if self.plan.always_runs(step) else excused(outcome.effects)
             yield from effects if type(step) is Frame else under(step.name, effects)
 
-    def _noted(self) -> Iterator[tuple[Step, Outcome]]:
+    def _in_order(self, steps: Mapping[str, Step]) -> Iterator[tuple[Step, Outcome]]:
         depths = self.plan.depths
-        for name in sorted(self.noted, key=lambda name: (depths.get(name, 0), name)):
-            yield self.noted[name], self.results[name]
+        for name in sorted(steps, key=lambda name: (depths.get(name, 0), name)):
+            yield steps[name], self.results[name]
 
     def _note(self, step: Step, outcome: Outcome) -> None:
+        if outcome.conditions:
+            self._unlearned[step.name] = step
         if outcome.conditions or outcome.effects:
             self.noted[step.name] = step
         else:
             self.noted.pop(step.name, None)
 
     def _next_round(self) -> None:
-        self._schedule(self.births)
+        narrowed, self.knowledge.narrowed = self.knowledge.narrowed, []
+        for name in narrowed:
+            if nodes := self.births.get(name):
+                self.births[name] = ()
+                self._schedule(node for node in nodes if node in self.results)
 
     def _schedule(self, names: Iterable[str]) -> None:
-        for position in map(self.plan.positions.__getitem__, names):
-            if position not in self.queued and self.plan.steps[position].name in self.results:
-                self.queued.add(position)
-                heapq.heappush(self.pending, position)
+        for rank in map(self.plan.rank, names):
+            if rank[1] not in self._queued and rank[1] in self.results:
+                self._queued.add(rank[1])
+                heapq.heappush(self._pending, rank)
 
     def _propagate(self) -> None:
-        while self.pending:
-            position = heapq.heappop(self.pending)
-            step = self.plan.steps[position]
-            old = self.results[step.name]
-            new = self.results[step.name] = self.evaluate(step)
-            if type(step) is Frame or _seen(old) != _seen(new):
-                consumers = self.plan.consumers
-                self._schedule([c for node in members(step) for c in consumers.get(node.name, ())])
-            self.queued.discard(position)
-            if not (old.plain and new.plain):
-                self._note(step, new)
+        while self._pending:
+            self._reevaluate(self.plan.step(heapq.heappop(self._pending)[1]))
+
+    def _reevaluate(self, step: Step) -> None:
+        old = self.results[step.name]
+        new = self.results[step.name] = self.evaluate(step)
+        if type(step) is Frame or _seen(old) != _seen(new):
+            consumers = self.plan.consumers
+            self._schedule([c for node in members(step) for c in consumers.get(node.name, ())])
+        self._queued.discard(step.name)
+        if not (old.plain and new.plain):
+            self._note(step, new)
 
 
 def _seen(outcome: Outcome) -> tuple[Any, ...]:
@@ -134,11 +154,13 @@ def _seen(outcome: Outcome) -> tuple[Any, ...]:
 class MainScope(Scope):
     """The model's own graph, where all nodes run and writes reach their readers."""
 
-    def solve(self) -> None:
+    def __init__(
+        self, context: Context, plan: Plan, arguments: Mapping[str, Fact | None], assumed: Claims
+    ) -> None:
+        super().__init__(context, plan, arguments, assumed)
         self.readers: dict[Hashable, dict[str, None]] = {}
         self.writers: dict[str, None] = {}
         self.unwritten: dict[Cell, None] = {}
-        super().solve()
 
     def _awaits_writers(self) -> bool:
         return bool(self.readers)
@@ -173,7 +195,6 @@ class MainScope(Scope):
     def _next_round(self) -> None:
         """Cells start again, since `[a]` and `[b]` relax to less than `[a]` once `b` is `a`."""
         super()._next_round()
-        self.context.cells.written.clear()
-        self._schedule(
-            [*self.writers, *[name for names in self.readers.values() for name in names]]
-        )
+        if self.writers:
+            self.context.cells.written.clear()
+            self._schedule([*self.writers, *[n for names in self.readers.values() for n in names]])

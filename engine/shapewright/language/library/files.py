@@ -28,6 +28,9 @@ class ShippedUnit(Unit):
         super().__init__(source, [shipped(other) for other in imported])
         self._parsed: dict[Excerpt, s.Module] = {}
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return shipped, (self.source.name,)
+
     def rule(self, excerpt: Excerpt) -> s.Rule:
         return self._alone(excerpt).rules[0]  # type: ignore[no-any-return]
 

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from pyrsistent import PMap, pmap
 
@@ -39,6 +39,9 @@ class Entry:
             d.name: CompiledDeclaration(self.unit, self.rule, d) for d in self.rule.declarations
         }
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Entry, (self.unit, self.rule)
+
     def fault(self, message: str, related: Fault | None = None) -> Fault:
         return Fault(self.unit.source, self.rule.at, message, related)
 
@@ -68,6 +71,9 @@ class RuleSet:
     def __iter__(self) -> Iterator[str]:
         """The names of the ops, in order."""
         return iter(sorted({*self._library, *self._added}))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.dialect, self._added)
 
     def __len__(self) -> int:
         return len({*self._library, *self._added})
@@ -125,6 +131,10 @@ class RuleSet:
         kept = [e for e in self.versions(op) if not rule.override or e.rule.since < rule.since]
         added = self._added.set(op, _oldest_first([*kept, entry]))
         return RuleSet(self.dialect, self._library, added)
+
+
+def _unpickled(dialect: str, added: PMap[str, tuple[Entry, ...]]) -> RuleSet:
+    return RuleSet(dialect, installed_rules(dialect)._library, added)
 
 
 def load_rules(dialect: str, *paths: str | PathLike[str], text: str | None = None) -> RuleSet:

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, MutableMapping
+from typing import Any, Protocol
 
 from shapewright import sizes
 from shapewright.facts import ANY_TENSOR, DEAD, UNKNOWN, Fact, elements, lattice
 from shapewright.facts.elements import Maybe
 from shapewright.facts.origins import Origin
+from shapewright.graph import Ref
 from shapewright.language.runtime.trial import MAX_NUMBER
 from shapewright.sizes import Condition, Size, Symbol
 from shapewright.solver.cells import escapes, loses_handle
-from shapewright.solver.loops import Loop, LoopSolver, Trip
+from shapewright.solver.loops.fixpoint import Loop, LoopSolver, Trip
 from shapewright.solver.outcome import Guard, Outcome, Trips, excused, once_each, under
-from shapewright.solver.plan import Frame, Step, members, needed_by, sources
-
-if TYPE_CHECKING:
-    from shapewright.solver.evaluation import Evaluator
+from shapewright.solver.plan import Frame, Plan, Step, members, needed_by, sources
 
 TRIP_PORT = -1
 """The port in the origin of a symbol that changes from trip to trip, or is what one ended as."""
@@ -27,10 +25,22 @@ MAX_PASSES = 1_000
 """Passes multiply with nesting. After so many in one outer loop, an inner one keeps only dtypes."""
 
 
+class Host(Protocol):
+    """The evaluator of the graph that the loop is in."""
+
+    plan: Plan
+    function: str
+    results: MutableMapping[str, Outcome]
+    loop_passes: int
+
+    def tensor(self, ref: Ref) -> Fact: ...
+    def evaluate(self, step: Step, in_loop: bool, head: Fact | None) -> Outcome: ...
+
+
 class FrameRun:
     """Leaves the outcomes of the loop's nodes in the evaluator, and gives a summary of them."""
 
-    def __init__(self, evaluator: Evaluator, frame: Frame, nested: bool) -> None:
+    def __init__(self, evaluator: Host, frame: Frame, nested: bool) -> None:
         self.evaluator, self.frame, self.nested = evaluator, frame, nested
         self.results = evaluator.results
         self.numbers = itertools.count()

@@ -6,31 +6,49 @@ A relation between symbols, which replaces none of them, is applied to each node
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, MutableMapping
 from typing import Any
 
 from shapewright import sizes
 from shapewright.facts import UNKNOWN, Fact, elements, lattice
 from shapewright.facts.origins import Origin
 from shapewright.sizes import Condition, Expr, Size, Symbol, Truth
+from shapewright.solver.layered import Layered
 
 
 class Knowledge:
     def __init__(self, function: str, depths: Mapping[str, int]) -> None:
         self.function, self.depths = function, depths
-        self.known: dict[Hashable, Size] = {}
+        self.known: MutableMapping[Hashable, Size] = {}
         """By a symbol's name: what it equals, or its own narrower self."""
-        self.constraints: list[tuple[Condition, str]] = []
-        """The conditions that were solved or became relations, each with its node."""
-        self.constraining: set[str] = set()
-        """The nodes of those conditions."""
+        self._constraints: MutableMapping[int, tuple[Condition, str]] = {}
+        self.constraining: MutableMapping[str, None] = {}
+        """The nodes of the constraints."""
+        self.narrowed: list[Hashable] = []
+        """The names of which more is known since the list was last emptied."""
         self.relations = sizes.Relations()
         """Inequalities that no replacement can express. They simplify the outputs of nodes."""
-        self._unsolved: set[Condition] = set()
+        self._unsolved: MutableMapping[Condition, None] = {}
         """Conditions that replace no symbol, which every round would otherwise try again."""
         self._candidates: dict[Condition, str] = {}
         """Those of them that are to become relations."""
         self._simplified: dict[Fact, Fact] = {}
+
+    def forked(self, depths: Mapping[str, int]) -> Knowledge:
+        """One that goes on from here, and leaves this one as it is."""
+        fork = Knowledge(self.function, depths)
+        fork.known, fork._unsolved = Layered(self.known), Layered(self._unsolved)
+        fork._constraints, fork.constraining = (
+            Layered(self._constraints),
+            Layered(self.constraining),
+        )
+        fork.relations = self.relations
+        return fork
+
+    @property
+    def constraints(self) -> Iterable[tuple[Condition, str]]:
+        """The conditions that were solved or became relations, each with its node."""
+        return self._constraints.values()
 
     def resolve(self, symbol: Symbol) -> Size:
         current, passed = symbol, []
@@ -61,18 +79,13 @@ class Knowledge:
 
         One that contradicts what came before is left out: its node fails when it runs again.
         """
-        before = len(self.constraints)
+        before = len(self._constraints)
         settled: set[Condition] = set()
         for condition, node in conditions:
             if condition not in settled:
                 settled.add(condition)
                 self._learn(condition, node)
-        return len(self.constraints) > before
-
-    def would_learn(self, conditions: Iterable[Condition]) -> bool:
-        trial = Knowledge(self.function, self.depths)
-        solved = trial.learn([(self.applied(condition), "") for condition in conditions])
-        return solved or not trial._candidates.keys() <= self.relations.conditions
+        return len(self._constraints) > before
 
     def relate(self, inherited: Iterable[Condition] = ()) -> bool:
         """Makes relations of the inequalities that were left unsolved. Whether that changed any."""
@@ -98,8 +111,8 @@ class Knowledge:
         return self.relations.simplify(leaf) if isinstance(leaf, Expr | Condition) else leaf
 
     def _record(self, condition: Condition, node: str) -> None:
-        self.constraints.append((condition, node))
-        self.constraining.add(node)
+        self._constraints[len(self._constraints)] = (condition, node)
+        self.constraining[node] = None
 
     def _learn(self, condition: Truth, node: str) -> None:
         current = self.applied(condition)
@@ -119,8 +132,9 @@ class Knowledge:
         if solved:
             self._record(current, node)
             self.known.update({symbol.name: size for symbol, size in solved.items()})
+            self.narrowed += [symbol.name for symbol in solved]
         else:
-            self._unsolved.add(current)
+            self._unsolved[current] = None
             if sizes.settles_choices(current):
                 self._candidates[current] = node
         for symbol, size in solved.items():

@@ -10,7 +10,7 @@ from shapewright.facts.elements import Maybe
 from shapewright.facts.origins import Placeholder
 from shapewright.language.runtime.trial import Attempt, Trial, Unreached, worth_learning
 from shapewright.sizes import Symbol
-from shapewright.solver.loops import LoopSolver, Trip
+from shapewright.solver.loops.fixpoint import LoopSolver, Trip
 
 
 def iterate(

@@ -1,0 +1,1 @@
+"""Unknowns as symbols, and what the conditions of nodes say of them."""

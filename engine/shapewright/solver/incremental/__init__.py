@@ -1,0 +1,1 @@
+"""Solves an edited model from the solution of the model before."""

@@ -1,0 +1,1 @@
+"""What holds on every trip of a loop, and when it ends."""
