@@ -32,7 +32,8 @@ TEXT = '# A graph.\nnode {\n\tname: "é"\n\top: "NoOp"\n}'
         ("m.onnx", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("m.pb", b"\x89HDF\r\n\x1a\n", "model.export"),
         ("m.keras", b"PK\x03\x04....metadata.json", "model.export"),
-        ("m.pb", b"\x1c\0\0\0TFL3", "TFLite"),
+        ("m.pb", b"\x1c\0\0\0TFL3", "truncated or damaged"),
+        ("m.tflite", b"\x89HDF\r\n\x1a\n", "model.export"),
     ],
     ids=lambda each: repr(each)[:24],
 )

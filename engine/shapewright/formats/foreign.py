@@ -5,10 +5,6 @@ from typing import Final
 from shapewright.errors import InputError
 
 _KERAS: Final = "a Keras model, not a graph; call `model.export(folder)` and pass that folder"
-_TFLITE: Final = (
-    "a TFLite model, which is not supported; pass the SavedModel that it was converted from, "
-    "or convert it to ONNX with tf2onnx"
-)
 _ZIP: Final = "a zip archive; unpack it and pass the model inside"
 _GZIP: Final = "a gzip archive; unpack it and pass the model inside"
 _ORT: Final = "in onnxruntime's own format; pass the .onnx file that it was converted from"
@@ -17,7 +13,6 @@ _WEIGHTS: Final = "a file of weights with no graph; export the model to ONNX or 
 _BY_SUFFIX: Final = {
     **dict.fromkeys((".keras", ".h5", ".hdf5"), _KERAS),
     **dict.fromkeys((".safetensors", ".ckpt", ".index"), _WEIGHTS),
-    ".tflite": _TFLITE,
 }
 
 
@@ -37,6 +32,4 @@ def _by_content(head: bytes) -> str | None:
     if head.startswith(b"PK\x03\x04"):
         return _KERAS if b"metadata.json" in head or b"config.json" in head else _ZIP
     # A flatbuffer starts with a small offset, which tells its mark from a node's name.
-    if head[2:4] == b"\0\0":
-        return {b"TFL3": _TFLITE, b"ORTM": _ORT}.get(head[4:8])
-    return None
+    return _ORT if head[2:8] == b"\0\0ORTM" else None
