@@ -43,5 +43,5 @@ $(VENV)/.base: pyproject.toml
 	touch $@
 
 $(VENV)/.full: $(VENV)/.base
-	$(BIN)/pip install -q -e '.[dev,tf,ort]'
+	$(BIN)/pip install -q -e '.[dev,tf-cpu,ort]'
 	touch $@

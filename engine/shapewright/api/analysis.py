@@ -48,7 +48,10 @@ class GraphAnalysis(ABC):
         found = self.names.find(name)
         if found is None or found[1] >= len(facts := self.outputs_of(found[0])):
             return None
-        return tensor_name(self.graph.nodes[found[0]], found[1]), facts[found[1]]
+        node, fact = self.graph.nodes[found[0]], facts[found[1]]
+        if fact and fact.value and self.scope.context.follows_only_as_shape(node):
+            fact = fact._replace(value=None)
+        return tensor_name(node, found[1]), fact
 
     def require(self, name: str) -> tuple[str, Fact]:
         """Like `find`, for a name that came as an argument."""

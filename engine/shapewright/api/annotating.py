@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shapewright.api.analysis import Analysis
+from shapewright.api.names import tensor_name
 from shapewright.errors import CopyWarning, InputError
 from shapewright.facts import Record
 from shapewright.graph import INPUT, Model, Node, registry
@@ -39,8 +40,14 @@ def annotated(analysis: Analysis, source: Any, target: Path | None) -> Copy:
 
 
 def shapes_of(analysis: Analysis) -> Shapes:
-    signature = analysis.model.signature
-    return Shapes(analysis.facts, analysis.name_of, signature, analysis.symbols.is_input_size)
+    signature, is_input_size = analysis.model.signature, analysis.symbols.is_input_size
+    stated = {
+        tensor_name(analysis.graph.nodes[name], port): claim.holds[0]
+        for name, claims in analysis.scope.assumed.items()
+        for port, claim in claims.items()
+        if claim.holds
+    }
+    return Shapes(analysis.facts, analysis.name_of, signature, is_input_size, stated)
 
 
 def defaults(model: Model) -> list[Node]:

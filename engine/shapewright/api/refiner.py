@@ -209,11 +209,10 @@ class Refiner(Result):
 
     def set_handle_data(self, tensor: str, data: bytes) -> Refiner:
         """Like `set_handle_contents`, from a serialized `CppShapeInferenceResult.HandleData`."""
-        return self._hold(tensor, codec().decode(data))
+        return self._hold(tensor, *codec().decode(data))
 
-    def _hold(self, tensor: str, facts: Sequence[Fact]) -> Refiner:
-        key = self._analysis.names.require(tensor)
-        return self._claim(tensor, Fact(contents=holding(key, facts) if facts else UNKNOWN))
+    def _hold(self, tensor: str, facts: Sequence[Fact], kind: str | None = None) -> Refiner:
+        return self._claim(tensor, holding(self._analysis, tensor, facts, kind))
 
     def _claim(self, tensor: str, fact: Fact) -> Refiner:
         name, port = self._analysis.names.require(tensor)

@@ -12,7 +12,7 @@ from shapewright import sizes
 from shapewright.api import diagnostics
 from shapewright.api.analysis import Analysis
 from shapewright.api.diagnostics import Diagnostic
-from shapewright.api.handles import Held, codec, held_tensors
+from shapewright.api.handles import Held, handle_data, held_tensors
 from shapewright.api.layouts import LayoutLike, Stored, load_layout, store
 from shapewright.api.names import exported, tensor_name
 from shapewright.api.views import GraphView
@@ -133,7 +133,7 @@ class Result(GraphView[Analysis]):
 
     def handle_data(self, name: str) -> bytes:
         """The contents as TensorFlow's serialized `CppShapeInferenceResult.HandleData`."""
-        return codec().encode(self._held(name))
+        return handle_data(self._analysis.require(name)[1], self._analysis.scope.context.cells)
 
     def stored(self, layout: LayoutLike = "identity") -> dict[str, Stored]:
         """How a device with this layout stores the inputs, outputs and variables.
@@ -149,7 +149,7 @@ class Result(GraphView[Analysis]):
             if fact.dtype == "resource" and len(held := self._held(name)) == 1:
                 fact = held[0]
             if fact.dtype != "resource" and fact is not DEAD:
-                found[name] = store(name, fact, arrange, analysis.name_of)
+                found[name] = store(name, fact, arrange, analysis)
         return found
 
     def __getstate__(self) -> dict[str, Any]:

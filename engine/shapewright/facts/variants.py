@@ -28,13 +28,14 @@ class Kind(NamedTuple):
     """Those that serve every device."""
     describes_value: bool = False
     """Whether the payload speaks of its tensor's elements, and so is lost where they are."""
-    holding: Callable[[tuple[Fact, ...], Any], Record] | None = None
-    """The payload that claims these tensors of a variant, given what it is known to hold."""
+    holding: Callable[[tuple[Fact, ...], Any], Record | None] | None = None
+    """The payload that holds these tensors, if one can. It is told what is known of the variant."""
 
 
-def copyable(merge: Any = None, **operations: Callable[..., Any]) -> Kind:
+def copyable(merge: Any = None, holding: Any = None, **operations: Callable[..., Any]) -> Kind:
     """A kind whose payloads stay as they are when they go from one device to another."""
-    return Kind(merge, operations=dict.fromkeys(COPIES, lambda payload: payload) | operations)
+    copies = dict.fromkeys(COPIES, lambda payload: payload)
+    return Kind(merge, operations=copies | operations, holding=holding)
 
 
 class MissingOperation(Exception):

@@ -5,6 +5,7 @@ a *packed* schema a node's attributes are plain bytes, which serve as the key of
 """
 
 import io
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Final
@@ -97,9 +98,9 @@ def decode_text(data: bytes) -> str:
 def parse_text(schema: Any, data: bytes) -> Any:
     source = decode_text(data)
     try:
-        return text_format.Parse(source, schema())
+        return text_format.Parse(source, schema(), descriptor_pool=schema.DESCRIPTOR.file.pool)
     except (text_format.ParseError, ValueError, RecursionError) as error:
         # The parser quotes the whole line, which may hold megabytes of weights.
-        cause = str(error)
+        cause = re.sub(r'(?<=type ")[a-z]+\.', "", str(error))
         cause = cause if len(cause) < 300 else f"{cause[:100]} ... {cause[-150:]}"
         raise InputError(f"not a valid {schema.DESCRIPTOR.name} in text form: {cause}") from None

@@ -54,6 +54,8 @@ class Shapes(NamedTuple):
     """The model's own, as the dialect read it."""
     is_input_size: Callable[[Symbol], bool] = lambda symbol: isinstance(symbol.name, str)
     """Whether a symbol is a size of an input, and so means something to the model's users."""
+    stated: Mapping[str, Fact] = MappingProxyType({})
+    """What the user said of some tensors, by name."""
 
 
 class Draft(Protocol):
@@ -72,8 +74,9 @@ class Draft(Protocol):
 class HandleCodec(NamedTuple):
     """The tensors behind a handle, to and from the bytes in which a framework passes them on."""
 
-    encode: Callable[[Sequence[Fact]], bytes]
-    decode: Callable[[bytes], Sequence[Fact]]
+    encode: Callable[[Sequence[Fact], str | None], bytes]
+    """Also takes the kind of a variant's payload."""
+    decode: Callable[[bytes], tuple[Sequence[Fact], str | None]]
 
 
 class Dialect:

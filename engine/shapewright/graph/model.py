@@ -117,6 +117,6 @@ class Model:
     source: str = "the model"
     """How messages name the model: its path, if it has one."""
     signature: str | None = None
-    """The one that picked `graph`, in a format where each has a graph of its own."""
+    """The one that picked `graph`, or cut it down."""
     traced_sizes: Mapping[str, int] | None = None
     """The named sizes' values in the run that was traced, if annotations need only hold there."""

@@ -22,6 +22,7 @@ GROUP: Final = "shapewright.dialects"
 
 def find(name: str) -> Dialect | None:
     """The installed dialect of this name, ready for use."""
+    _declare_shipped()
     return _ready(name) if name in _shipped() or name in _plug_ins() else None
 
 
@@ -55,9 +56,18 @@ def best(match: Callable[[Dialect], Match]) -> Dialect | None:
 
 
 @functools.cache
+def _declare_shipped() -> None:
+    """What a kind of variant does must not depend on which dialects a process has used."""
+    for name in _shipped():
+        variants.declare(_created(name).variant_kinds())
+
+
+@functools.cache
 def _ready(name: str) -> Dialect:
+    _declare_shipped()
     dialect = _created(name)
-    variants.declare(dialect.variant_kinds())
+    if name not in _shipped():
+        variants.declare(dialect.variant_kinds())
     return dialect
 
 

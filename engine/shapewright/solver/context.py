@@ -15,6 +15,7 @@ from shapewright.language.codegen.rules import CompiledRule, Outputs
 from shapewright.language.runtime.trial import (
     LATEST,
     MISUSES,
+    VALUE_LIMIT,
     Caveat,
     Failure,
     Trial,
@@ -95,6 +96,11 @@ class Context:
     def rule(self, node: Node) -> CompiledRule | None:
         return self.compiled[node.op, node.version]
 
+    def follows_only_as_shape(self, node: Node) -> bool:
+        """Whether its value is computed though constants are not propagated."""
+        entry = None if self.value_limit else self.rules.find(node.op, node.version)
+        return entry is not None and "builds_shape" in entry.declarations
+
     def apply(self, rule: CompiledRule | None, node: Node, inputs: Inputs, scope: str) -> Outcome:
         """What a node's rule, or else the function of its op's name, makes of its inputs."""
         view = node_view(rule, node, scope, self.rules) if rule and rule.node_fields else None
@@ -109,7 +115,8 @@ class Context:
     ) -> Outcome:
         own = len(node.inputs)
         captures: Any = inputs[own:]
-        trial = Trial(self, self.value_limit, len(self.calls.stack), captures)
+        limit = VALUE_LIMIT if self.follows_only_as_shape(node) else self.value_limit
+        trial = Trial(self, limit, len(self.calls.stack), captures)
         try:
             if rule:
                 outputs = rule.apply(trial, node.attrs.fields, inputs[:own], view)

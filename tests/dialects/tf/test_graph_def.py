@@ -177,3 +177,9 @@ def test_function(read):
 def test_function_without_its_result(read):
     with pytest.raises(InputError, match=r"function 'f'.*result 'y'"):
         read(LIBRARY.replace('key: "y"', 'key: "z"')).functions["f"]
+
+
+def test_a_message_has_the_name_that_users_know(tmp_path):
+    (tmp_path / "graph.pbtxt").write_text('node { name: "a" op: "A" } nodes { }')
+    with pytest.raises(InputError, match='type "GraphDef" has no field named "nodes"'):
+        read_model(tmp_path / "graph.pbtxt")

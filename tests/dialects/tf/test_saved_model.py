@@ -106,6 +106,7 @@ def test_annotated_copy(folder, tmp_path):
         ("x", 0): Fact(UNKNOWN, (UNKNOWN, 4)),
         ("parts", 0): Fact(UNKNOWN, (UNKNOWN, 2)),
         ("parts", 1): Fact(),
+        ("save", 0): Fact(UNKNOWN, ()),
     }
     assert graph.nodes["x"].attrs["shape"] == (UNKNOWN, 4)
     assert (tmp_path / "copy/variables/variables.index").read_bytes() == b"weights"
@@ -123,3 +124,8 @@ def test_copy_overwrites_no_other_folder(folder, tmp_path):
         write_annotated(folder, tmp_path, FACTS, str)
     with pytest.raises(InputError, match="inside the original"):
         write_annotated(folder, folder / "variables/copy", FACTS, str)
+
+
+def test_a_signature_that_feeds_a_computed_tensor_is_named(folder, tmp_path):
+    warnings = write_annotated(folder, tmp_path / "copy", FACTS, str)
+    assert [each for each in warnings if "'parts:1'" in each and "'late' feeds it" in each]

@@ -1,6 +1,8 @@
 """The registry of variant payloads, and the ops that dispatch through it."""
 
 import struct
+import subprocess
+import sys
 
 import pytest
 
@@ -9,10 +11,12 @@ from shapewright import InputError, Refiner, ShapeError
 from shapewright.api.variants import UNKNOWN, register_variant, register_variant_operation
 from shapewright.dialects.tf import payloads
 from shapewright.facts import Fact, Record, lattice, variants
+from shapewright.graph import registry
 
 
 @pytest.fixture(autouse=True)
 def own_registry(monkeypatch):
+    registry.require("tf")
     monkeypatch.setattr(variants, "_kinds", dict(variants._kinds))
     monkeypatch.setattr(variants, "_operations", dict(variants._operations))
 
@@ -176,3 +180,17 @@ def test_lists_of_different_lengths_cannot_be_added():
     inputs = [placeholder("a_rows", [2, 3]), placeholder("b_rows", [4, 3]), constant("any", -1)]
     (error,) = solved(*inputs, *lists, node("sum", "AddN", "a", "b")).errors
     assert "2 and 4 differ" in error.message
+
+
+def test_every_op_that_reads_a_shape_sees_the_payloads():
+    register_box()
+    result = solved(box("a", 6), *[node(op, op, "a") for op in ("Shape", "ShapeN", "Size", "Rank")])
+    assert [result[op].value for op in ("Shape", "ShapeN", "Size", "Rank")] == [(6,)] * 3 + [(1,)]
+
+
+def test_the_kinds_do_not_depend_on_which_dialect_was_used():
+    code = (
+        "import shapewright.facts.variants as v, shapewright; shapewright.load_rules('onnx');"
+        f"v.find({payloads.LIST!r}, 'add')"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

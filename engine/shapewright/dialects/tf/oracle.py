@@ -43,7 +43,7 @@ class TensorFlowKernels:
         spec = importlib.util.find_spec("tensorflow")
         if spec is None:
             raise InputError(
-                "verifying TensorFlow rules needs the extra `tf`: pip install tensorflow-cpu"
+                "verifying TensorFlow rules needs the extra `tf`: pip install tensorflow"
             )
         # The package's `__init__` builds the whole Python API, which is most of the import's cost.
         sys.modules["tensorflow"] = importlib.util.module_from_spec(spec)

@@ -5,9 +5,10 @@ from typing import Any
 
 from shapewright.dialects.tf import files
 from shapewright.dialects.tf.graphs import GraphReader
-from shapewright.dialects.tf.schema import graph_defs, packed, schema
+from shapewright.dialects.tf.schema import graph_defs, packed, schema, text_schema
 from shapewright.dialects.tf.signatures import apply_signature, choose_meta_graph
 from shapewright.formats import protobuf
+from shapewright.formats.files import HEAD_BYTES, head_of
 from shapewright.graph import Model
 from shapewright.graph.dialect import ReadOptions
 
@@ -25,10 +26,13 @@ def read(source: Any, options: ReadOptions) -> Model:
 
 
 def load(path: Path) -> Any:
-    """The whole message in a file, under its real schema."""
-    data = protobuf.read(path, binary=not files.is_text(path))
-    parse = protobuf.parse_text if files.is_text(path) else protobuf.parse_binary
-    return parse(schema(files.kind_of(path, data)), data)
+    """The whole message in a file, with nothing left packed."""
+    is_text = files.is_text(path, head_of(path))
+    data = protobuf.read(path, binary=not is_text)
+    kind = files.kind_of(path, data)
+    if is_text:
+        return protobuf.parse_text(text_schema(kind), data)
+    return protobuf.parse_binary(schema(kind), data)
 
 
 def _message(source: Any) -> Any:
@@ -36,12 +40,14 @@ def _message(source: Any) -> Any:
     path = Path()
     if isinstance(source, Path):
         path = files.graph_file(source)
-        if files.is_text(path):
+        if files.is_text(path, head_of(path)):
             return load(path)
         source = protobuf.read(path, binary=True)
     if not isinstance(source, bytes):
         return source
     kind = files.kind_of(path, source)
+    if files.is_text(path, source[:HEAD_BYTES]):
+        return protobuf.parse_text(text_schema(kind), source)
     return protobuf.parse_for_reading(schema(kind), packed(kind), source, _count_nodes)
 
 

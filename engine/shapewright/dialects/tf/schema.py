@@ -25,6 +25,35 @@ def packed(kind: str) -> Any:
     return packed_schema(schema(kind), "NodeDef", "attr")
 
 
+@cache
+def text_schema(kind: str) -> Any:
+    """A twin under TensorFlow's own package name, by which text names the content of an `Any`."""
+    pool, added = descriptor_pool.DescriptorPool(), set()
+
+    def add(file: Any) -> None:
+        added.add(file.name)
+        for dependency in file.dependencies:
+            if dependency.name not in added:
+                add(dependency)
+        copy = descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)
+        copy.package = _renamed(copy.package)
+        messages = list(copy.message_type)
+        for message in messages:
+            messages += message.nested_type
+            for field in message.field:
+                if field.type_name:
+                    field.type_name = _renamed(field.type_name)
+        pool.Add(copy)
+
+    original = schema(kind).DESCRIPTOR
+    add(original.file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(_renamed(original.full_name)))
+
+
+def _renamed(name: str) -> str:
+    return name.replace("tensorboard", "tensorflow", 1)
+
+
 def _saved_model(meta_graph: Any) -> Any:
     file = descriptor_pb2.FileDescriptorProto(
         name="shapewright/saved_model.proto",

@@ -58,7 +58,7 @@ def apply_signature(model: Model, signatures: Mapping[str, Any], name: str | Non
                 raise InputError(f"{key!r} of signature {name!r} is {node!r}, which is no node")
         graph, moved = _cut(graph, {ref: fact for _, ref, fact in inputs})
         aliases = {key: moved.get(ref, ref) for key, ref in aliases.items()}
-    return replace(model, graph=graph, aliases=aliases)
+    return replace(model, graph=graph, aliases=aliases, signature=name)
 
 
 def _listed(names: Sequence[str]) -> str:

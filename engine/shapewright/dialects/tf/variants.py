@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Final
 
 from shapewright.dialects.tf.payloads import (
@@ -60,7 +61,10 @@ def _either(a: Any, b: Any) -> Any:
 def _merge_lists(a: Record, b: Record) -> Record:
     """Each `first_gap` is only a lower bound, and an item says nothing unless one is set."""
     shared = {name: _merged(a[name], b[name]) for name in ("dtype", "length", "declared")}
-    item = b["item"] if a["item"] is UNKNOWN or b["item"] is DEAD else a["item"]
+    item = b["item"] if a["item"] is DEAD else a["item"]
+    if b["item"] is not DEAD:
+        with suppress(lattice.Contradiction):
+            item = _merged(item, b["item"])
     gaps = [x["first_gap"] for x in (a, b) if x["first_gap"] is not UNKNOWN] or [UNKNOWN]
     return Record({**a, **shared, "item": item, "first_gap": elements.maximum(gaps[0], gaps[-1])})
 
@@ -97,6 +101,35 @@ def _adding(field: str) -> Callable[[Record, Record], Record]:
     return lambda a, b: Record({**a, field: _summed(a[field], b[field])})
 
 
+def _list_holding(tensors: tuple[Fact, ...], held: Any) -> Record | None:
+    """Of a list that is not known, the tensor is also the declared element, as in TensorFlow."""
+    if len(tensors) != 1:
+        return None
+    (item,) = tensors
+    is_known = variants.type_name(held) == LIST
+    declared = UNKNOWN if is_known or type(item.shape) is not tuple else item.shape
+    fields = {"dtype": item.dtype, "length": UNKNOWN, "declared": declared, "item": item}
+    return Record({"kind": LIST, **fields, "first_gap": NO_GAPS})
+
+
+def _optional_holding(tensors: tuple[Fact, ...], _held: Any) -> Record:
+    return Record({"kind": OPTIONAL, "present": UNKNOWN, "items": tensors})
+
+
+def _dataset_holding(tensors: tuple[Fact, ...], _held: Any) -> Record:
+    runs = (Record({"element": tensors, "end": UNKNOWN}),)
+    fields = {"element": tensors, "runs": runs, "endless": UNKNOWN, "fragile": False}
+    return Record({"kind": DATASET, **fields})
+
+
+def _merge_datasets(a: Record, b: Record) -> Record:
+    """Two accounts may cut one dataset into different runs, so those of `b` are kept."""
+    if type(b.get("runs")) is not tuple:
+        return a
+    runs = [Record({**run, "element": _merged(run["element"], a["element"])}) for run in b["runs"]]
+    return Record({**b, "element": _merged(b["element"], a["element"]), "runs": tuple(runs)})
+
+
 def _stored(name: str) -> Callable[..., Any]:
     """Its decoder, which needs protobuf and so is loaded when it is first used."""
 
@@ -117,17 +150,26 @@ def _primitive(name: str, zero: Any) -> Kind:
 
 
 KINDS: Final = {
-    LIST: copyable(_merge_lists, decode=_stored(LIST), zeros_like=_zeroing("item"), add=_add_lists),
+    LIST: copyable(
+        _merge_lists,
+        _list_holding,
+        decode=_stored(LIST),
+        zeros_like=_zeroing("item"),
+        add=_add_lists,
+    ),
     MAP: copyable(
         decode=_stored(MAP),
         zeros_like=lambda x: Record({**x, "key": DEAD, "item": DEAD}),
         add=_add_maps,
     ),
     OPTIONAL: copyable(
-        decode=_stored(OPTIONAL), zeros_like=_zeroing("items"), add=_adding("items")
+        holding=_optional_holding,
+        decode=_stored(OPTIONAL),
+        zeros_like=_zeroing("items"),
+        add=_adding("items"),
     ),
     RAGGED: copyable(decode=_stored(RAGGED), zeros_like=_zeroing("values"), add=_adding("values")),
-    DATASET: copyable(),
+    DATASET: copyable(_merge_datasets, _dataset_holding),
     SUMMARY: Kind(merge=lambda a, _b: a, describes_value=True),
     COMPOSITE: copyable(decode=_stored(COMPOSITE)),
     **{name: _primitive(name, zero) for name, zero in PRIMITIVES.items()},

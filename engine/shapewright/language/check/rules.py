@@ -22,7 +22,7 @@ from shapewright.language.syntax.names import (
 from shapewright.language.syntax.source import Fault
 from shapewright.language.syntax.unit import Unit
 
-PROPERTIES: Final = ("macs", "pure", "relabels", "runs")
+PROPERTIES: Final = ("builds_shape", "macs", "pure", "relabels", "runs")
 ROLES: Final = ("input", "variable", "merge", "enter", "next", "leave")
 
 
