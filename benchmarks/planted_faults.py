@@ -1,6 +1,6 @@
 """Plants small faults in the shipped rules, and counts those that verification catches.
 
-    python benchmarks/planted_faults.py [--seed N] [--rules N] [--faults N] [--show]
+    python benchmarks/planted_faults.py [--dialect D] [--seed N] [--rules N] [--faults N] [--show]
 
 docs/verification.md gives the method and the result.
 """
@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from shapewright import sizes
 from shapewright.facts import UNKNOWN, Fact, Open, Record
+from shapewright.graph import registry
 from shapewright.language import syntax as s
 from shapewright.language.library.ruleset import Entry
 from shapewright.language.syntax.unit import Unit
@@ -28,7 +29,7 @@ from shapewright.verify.check.abstraction import Abstraction, abstracted
 from shapewright.verify.choices import Choices
 from shapewright.verify.coverage.subject import Answer, Subject
 from shapewright.verify.generate import data
-from shapewright.verify.generate.candidates import Candidates, Corpus
+from shapewright.verify.generate.candidates import Candidates
 from shapewright.verify.generate.repair import is_small
 from shapewright.verify.selection import Target, select
 
@@ -145,19 +146,19 @@ class Reference:
         self.runs: list[tuple[Case, Ran, Abstraction, Answer]] = []
         self.rejected: list[Case] = []
         self.original, self._choose = subject, Choices(Random(f"reference {seed} {subject.op}"))
-        self._corpus = Corpus()
+        self._valid: list[Case] = []
         self._draw(definitions, oracle)
         if self.runs:
             campaign = Campaign(subject, definitions, oracle, 2 * EXAMPLES, -1 - seed)
             list(campaign.flaws(shrink=False))
-            for case in campaign.corpus.valid:
+            for case in campaign.valid:
                 self._take(case, oracle.run(case))
 
     def _draw(self, definitions: list[Any], oracle: Oracle) -> None:
         subject, choose, seen, losses = self.original, self._choose, set(), 0
-        seeds = Candidates(subject, definitions, self._corpus, choose).from_examples(12)
+        candidates = Candidates(subject, definitions, self._valid, choose)
+        seeds = candidates.from_examples(12)
         for tries in range(3 * RANDOM_CASES):
-            candidates = Candidates(subject, definitions, self._corpus, choose)
             case, screened = seeds.pop() if seeds else candidates.candidate()
             if choose.chance(0.1):
                 case = _stretched(choose, case)
@@ -169,13 +170,13 @@ class Reference:
             if not isinstance(verdict, Ran):
                 losses += {"crash": 1, "hang": 25, "absent": 50}.get(verdict.kind, 0)
                 self.rejected += [case] if screened.error else []
-            valid = len(self._corpus.valid)
+            valid = len(self._valid)
             if valid >= RANDOM_CASES or losses >= 50 or (tries > 200 and not valid):
                 break
 
     def _take(self, case: Case, verdict: Verdict) -> None:
         if isinstance(verdict, Ran) and self._add(case, verdict, properties.in_full(case)):
-            self._corpus = self._corpus.with_case(case, self.runs[-1][3].trial.path)
+            self._valid.append(case)
             self._add(case, verdict, abstracted(self._choose, case.inputs()))
 
     def _add(self, case: Case, ran: Ran, view: Abstraction) -> bool:
@@ -208,7 +209,7 @@ class Reference:
 
 def _stretched(choose: Choices, case: Case) -> Case:
     """The case with one number, wherever it stands as a size or an element, made larger."""
-    old, new = choose.between(1, 7), choose.between(8, 40)
+    old, new = choose.one(range(1, 8)), choose.one(range(8, 41))
 
     def swap(items: Any) -> Any:
         return tuple(new if type(x) is int and x == old else x for x in items)
@@ -293,9 +294,10 @@ def main() -> int:
     parser.add_argument(
         "--show", action="store_true", help="list every fault, not only those missed"
     )
+    parser.add_argument("--dialect", action="append", help="only this one; repeatable")
     options = parser.parse_args()
     counts: Counter[str] = Counter()
-    for dialect in ("tf", "onnx"):
+    for dialect in options.dialect or registry.names():
         measure(dialect, options, counts)
     for name, count in sorted(counts.items()):
         print(f"{count:5} {name}")

@@ -1,6 +1,7 @@
 """Each check, on rules that are right and rules with a planted fault, against NumPy."""
 
 import dataclasses
+import re
 from pathlib import Path
 
 import pytest
@@ -115,6 +116,13 @@ def test_a_failure_is_shrunk(check):
     assert failure.example == "example float32[] -> float32[]"
 
 
+def test_sizes_that_must_agree_are_shrunk_together(check):
+    text = "op F(a: T[m, k], b: T[k, n]) -> (y: T[m, k]) { example [5, 6], [6, 4] -> [5, 6] }"
+    [failure] = check(text, "product", examples=5).failures
+    sizes = [int(n) for n in re.findall(r"\b\d+\b", failure.example.partition("->")[0])]
+    assert sizes in ([1, 1, 1, 2], [1, 2, 2, 1])
+
+
 def test_hints_give_attributes_and_data(check):
     rule = "op F(text: string[]; mode: string) -> (y: float32[3])"
     assert check(rule, "parse").status == "unverified"
@@ -216,7 +224,7 @@ def test_an_error_of_the_verifier_fails_one_rule(check, monkeypatch):
     def broken(*_):
         raise KeyError("lost")
 
-    monkeypatch.setattr("shapewright.verify.campaign.abstracted", broken)
+    monkeypatch.setattr("shapewright.verify.check.properties.abstracted", broken)
     [failure] = check("op F(x: T[*s]) -> (y: T[*s])", "same").failures
     assert failure.check == "error"
     assert "KeyError: 'lost'" in failure.message

@@ -45,6 +45,7 @@ def run(site, tmp_path):
     [
         (["explain", MODEL, "loud"], "positive 'loud'"),
         (["requires", MODEL], "samples >= 400"),
+        (["cost", MODEL], "25600 * batch"),
         (["draw", MODEL, "-o", "graph.dot"], "wrote graph.dot"),
         (["verify", "--dialect", "toy", "--examples", "20"], "6 passed, 0 failed, 0 unverified"),
         (["verify", TOY, "--op", "frame", "--examples", "5"], "1 passed"),

@@ -3,30 +3,31 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from random import Random
 from typing import Final
+
+from hypothesis import strategies as st
 
 from shapewright.errors import InputError
 from shapewright.language.library.ruleset import Entry
 from shapewright.language.runtime.trial import LATEST
 from shapewright.verify.cases import Case, Ran, Refused, Verdict
 from shapewright.verify.check import properties, signatures
-from shapewright.verify.check.abstraction import abstracted, vaguer
 from shapewright.verify.check.notes import Notes, one_line
 from shapewright.verify.check.properties import Flaw
-from shapewright.verify.choices import Choices
+from shapewright.verify.choices import Choices, Drawn
 from shapewright.verify.coverage.subject import Answer, Screened, Subject
 from shapewright.verify.definitions import Definition
-from shapewright.verify.generate.candidates import Candidates, Corpus
+from shapewright.verify.generate.candidates import Candidates
 from shapewright.verify.generate.guided import GuidedSearch
 from shapewright.verify.generate.implied import definition_of
 from shapewright.verify.generate.repair import is_small
 from shapewright.verify.oracles import Oracle
 from shapewright.verify.results import Finding, RuleReport
-from shapewright.verify.search import search
-from shapewright.verify.shrink import shrunk, tidied
+from shapewright.verify.search import Stop, search
+from shapewright.verify.shrink import shrunk
 
 EXAMPLES: Final = 100
 _TRIES_PER_EXAMPLE: Final = 8
@@ -34,8 +35,8 @@ _LEAST_TRIES: Final = 100
 _MOST_FRUITLESS: Final = 300
 _LEAST_ROUND: Final = 9
 _SEEDED_VIEWS: Final = 3
+_SHRINKING_VIEWS: Final = 8
 _MAX_FLAWS: Final = 3
-_MAX_SHRINKS: Final = 150
 
 
 def verify_rule(
@@ -81,7 +82,7 @@ def _filled(
         return dataclasses.replace(report, reason="it takes a handle")
     campaign = Campaign(subject, runnable, oracle, examples, report.seed)
     flaws = list(campaign.flaws())
-    valid = len(campaign.corpus.valid)
+    valid = len(campaign.valid)
     complete = valid and not flaws
     return dataclasses.replace(
         report,
@@ -94,7 +95,7 @@ def _filled(
 
 
 class Campaign:
-    """Checks the rule's examples, then cases from hypothesis and from coverage."""
+    """Checks the rule's examples, then cases from Hypothesis and from a guided search."""
 
     def __init__(
         self,
@@ -104,64 +105,65 @@ class Campaign:
         examples: int,
         seed: int,
     ) -> None:
-        self.corpus, self.notes = Corpus(), Notes(subject)
         self._subject, self._definitions, self._oracle = subject, definitions, oracle
         self._random = Random(f"{seed} {subject.op} {subject.rule.since}")
-        self._guided = GuidedSearch(
-            subject, definitions, lambda: self.corpus, Choices(self._random)
-        )
+        self._guided = GuidedSearch(subject, definitions, Choices(self._random))
+        self.valid, self.notes = self._guided.valid, Notes(subject)
         self._examples, self._tries = examples, 0
         self._verdicts: dict[object, Verdict] = {}
-        self._flaws: set[object] = set()
+        self._kinds: set[object] = set()
 
     def flaws(self, shrink: bool = True) -> Iterator[Flaw]:
         """A few flaws of different kinds."""
         self._oracle.begin(self._subject.op)
-        for flaw in filter(None, self._phases(_MAX_SHRINKS if shrink else 0)):
-            self._flaws.add(flaw.kind())
-            if shrink:
-                flaw = tidied(self._subject, shrunk(flaw, self._reproduced))
-            yield flaw
+        examples, guided = self._examples, self._guided
+        for flaw in chain(
+            self._checked(guided.examples(min(2 + examples // 25, 8))),
+            self._searched(examples // 4),
+            self._checked(guided.cases(2 * examples)),
+            self._searched(examples),
+        ):
+            self._kinds.add(flaw.kind())
+            yield shrunk(self._subject, flaw, self._reproduced) if shrink else flaw
 
-    def _phases(self, max_shrinks: int) -> Iterator[Flaw | None]:
-        examples = self._examples
-        yield from self._checked(self._guided.examples(min(2 + examples // 25, 8)))
-        yield from self._searched(examples // 4, max_shrinks)
-        yield from self._checked(self._guided.cases(2 * examples))
-        yield from self._searched(examples, max_shrinks)
-
-    def _checked(self, cases: Iterable[Screened]) -> Iterator[Flaw | None]:
+    def _checked(self, cases: Iterable[Screened]) -> Iterator[Flaw]:
         for case, screened in cases:
             if self._is_done(self._examples):
                 return
-            yield self._check(Choices(self._random), case, screened)
+            if flaw := self._check(Choices(self._random), case, screened):
+                yield flaw
 
-    def _searched(self, goal: int, max_shrinks: int) -> Iterator[Flaw | None]:
-        """Each round mutates the corpus as it stood, so that choices can be replayed."""
-        is_done = functools.partial(self._is_searched, goal)
-        while not is_done():
-            # A round counts even where hypothesis finds no choices left to make.
+    def _searched(self, goal: int) -> Iterator[Flaw]:
+        """Hypothesis may replay choices, so a round mutates the valid cases as they stood."""
+
+        def test(source: Random) -> bool:
             self._tries += 1
-            test, tries = functools.partial(self._test, self.corpus), self._tries // 3
-            yield search(test, is_done, self._random, max(tries, _LEAST_ROUND), max_shrinks)
+            make = Candidates(self._subject, self._definitions, parents, choose := Drawn(source))
+            flaw = self._check(choose, *make.candidate())
+            if not flaw and parents and (probe := make.probe()):
+                flaw = self._check(choose, *probe)
+            found.extend([flaw] if flaw else [])
+            if flaw or self._is_searched(goal):
+                raise Stop
+            return False
+
+        while not self._is_searched(goal):
+            # A round counts even where Hypothesis finds no choices left to make.
+            self._tries += 1
+            parents, found = tuple(self.valid), list[Flaw]()
+            tries = max(self._tries // 3, _LEAST_ROUND)
+            search(st.randoms(use_true_random=False), test, self._random, tries)
+            yield from found
 
     def _is_done(self, goal: int) -> bool:
-        valid = len(self.corpus.valid)
-        return valid >= goal or len(self._flaws) >= _MAX_FLAWS or self.notes.is_too_costly(valid)
+        valid = len(self.valid)
+        return valid >= goal or len(self._kinds) >= _MAX_FLAWS or self.notes.is_too_costly(valid)
 
     def _is_searched(self, goal: int) -> bool:
         most = max(goal * _TRIES_PER_EXAMPLE, _LEAST_TRIES)
-        if not self.corpus.valid:
+        if not self.valid:
             most = 0 if self.notes.is_hopeless() else min(most, _MOST_FRUITLESS)
         return self._tries >= most or self._is_done(goal)
-
-    def _test(self, corpus: Corpus, choose: Choices) -> Flaw | None:
-        self._tries += 1
-        candidates = Candidates(self._subject, self._definitions, corpus, choose)
-        if flaw := self._check(choose, *candidates.candidate()):
-            return flaw
-        probe = candidates.probe()
-        return self._check(choose, *probe) if probe else None
 
     def _check(self, choose: Choices, case: Case, screened: Answer) -> Flaw | None:
         """A flaw of a new kind that the case shows."""
@@ -174,16 +176,12 @@ class Campaign:
             self._guided.refused(case, screened, verdict)
         if not isinstance(verdict, Ran):
             return None
-        exact, flaw = properties.judge(self._subject, case, verdict, properties.in_full(case))
-        if is_new and len(self.corpus.valid) < self._examples:
-            self.corpus = self.corpus.with_case(case, exact.trial.path)
-            self.notes.answered(case, exact)
+        if is_new and len(self.valid) < self._examples:
+            self.notes.ran(case)
             self._guided.ran(case)
-        flaw = flaw or self._partial_flaw(choose, case, verdict, exact)
-        more = choose.seeded()
-        for _ in range(_SEEDED_VIEWS):
-            flaw = flaw or self._partial_flaw(more, case, verdict, exact)
-        return flaw if flaw and flaw.kind() not in self._flaws else None
+        views = [choose, *[choose.seeded()] * _SEEDED_VIEWS]
+        flaw = properties.first_flaw(self._subject, case, verdict, views)
+        return flaw if flaw and flaw.kind() not in self._kinds else None
 
     def _verdict(self, case: Case, screened: Answer) -> Verdict | None:
         """None if the case says nothing of the rule."""
@@ -194,26 +192,9 @@ class Campaign:
         verdict = self._verdicts[key]
         return None if isinstance(verdict, Ran) and verdict.lenient and screened.error else verdict
 
-    def _partial_flaw(self, choose: Choices, case: Case, ran: Ran, exact: Answer) -> Flaw | None:
-        """Tells the rule less, and then less again."""
-        told, view = [(properties.in_full(case), exact)], abstracted(choose, case.inputs())
-        for less in (view, vaguer(choose, view)):
-            answer, flaw = properties.judge(self._subject, case, ran, less)
-            if flaw:
-                return flaw
-            for more, better in told:
-                if part := properties.lost_precision(better, answer):
-                    message = f"{part} is known only when the rule is told less"
-                    return Flaw("monotone", message, case, ran, more, better, None, (less, answer))
-            told.append((less, answer))
-        return None
-
     def _reproduced(self, case: Case) -> Flaw | None:
         ran = self._verdict(case, self._subject.screen(case))
-        if not isinstance(ran, Ran):
-            return None
-        exact, flaw = properties.judge(self._subject, case, ran, properties.in_full(case))
-        choose = Choices(Random(0))
-        for _ in range(8):
-            flaw = flaw or self._partial_flaw(choose, case, ran, exact)
-        return flaw
+        views = [Choices(Random(0))] * _SHRINKING_VIEWS
+        return (
+            properties.first_flaw(self._subject, case, ran, views) if isinstance(ran, Ran) else None
+        )

@@ -102,7 +102,8 @@ class Case(NamedTuple):
         return self._replace(groups=groups)
 
     def with_tensor(self, place: Place, fact: Fact) -> Case:
-        return self.mapped(lambda other, old: fact if other == place else old)
+        (i, j), group = place, self.groups[place[0]]
+        return self.with_group(i, (*group[:j], fact, *group[j + 1 :]))
 
     def with_group(self, index: int, group: tuple[Fact, ...]) -> Case:
         return self._replace(groups=(*self.groups[:index], group, *self.groups[index + 1 :]))

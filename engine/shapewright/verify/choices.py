@@ -1,4 +1,4 @@
-"""The choices that make a case, each a whole number that hypothesis can draw and shrink."""
+"""The choices that make a case, which come from Hypothesis or from a seed."""
 
 from __future__ import annotations
 
@@ -8,43 +8,54 @@ from typing import Final, TypeVar
 
 T = TypeVar("T")
 
-# From 100 up, hypothesis mixes in constants from whichever modules happen to be loaded.
-_BASE: Final = 99
-_MOST_DRAWN: Final = 8
+# From 100 up, Hypothesis mixes in constants from whichever modules happen to be loaded.
+MOST_OPTIONS: Final = 99
+_LONGEST_DRAWN: Final = 8
 
 
 class Choices:
-    """Where every choice is 0, the first option is taken and nothing happens by chance."""
+    """Seeded ones, for work in bulk: a draw from Hypothesis costs many times as much."""
 
     def __init__(self, source: Random) -> None:
         self._source = source
 
     def below(self, count: int) -> int:
-        if count > _BASE:
-            return (self.below(-(-count // _BASE)) * _BASE + self.below(_BASE)) % count
-        return self._source.randrange(count) if count > 1 else 0
-
-    def between(self, least: int, most: int) -> int:
-        return least + self.below(most - least + 1)
+        return int(self._source.random() * count)
 
     def chance(self, probability: float) -> bool:
-        return self.below(50) >= 50 * (1 - probability)
+        return self._source.random() < probability
 
     def one(self, options: Sequence[T]) -> T:
         return options[self.below(len(options))]
 
     def several(self, options: Sequence[T], count: int) -> list[T]:
-        choices = self._for_many(count)
-        return [choices.one(options) for _ in range(count)]
+        return self._source.choices(options, k=count)
 
     def shuffled(self, items: Sequence[T]) -> list[T]:
-        choices, left = self._for_many(len(items)), list(items)
-        return [left.pop(choices.below(len(left))) for _ in items]
+        return self._source.sample(items, len(items))
 
     def seeded(self) -> Choices:
-        """Choices that all follow from one, and so cost less and do not shrink."""
-        return Choices(Random(self.below(_BASE**2)))
+        return Choices(Random(self.below(MOST_OPTIONS**2)))
 
-    def _for_many(self, count: int) -> Choices:
-        """A long list is data and no setting."""
-        return self if count <= _MOST_DRAWN else self.seeded()
+
+class Drawn(Choices):
+    """Made by Hypothesis, through one of its `randoms`. A long list is data, and gets a seed."""
+
+    def below(self, count: int) -> int:
+        if count > MOST_OPTIONS:
+            high = self.below(-(-count // MOST_OPTIONS))
+            return (high * MOST_OPTIONS + self.below(MOST_OPTIONS)) % count
+        return self._source.randrange(count) if count > 1 else 0
+
+    def chance(self, probability: float) -> bool:
+        return self.below(50) >= 50 * (1 - probability)
+
+    def several(self, options: Sequence[T], count: int) -> list[T]:
+        if count > _LONGEST_DRAWN:
+            return self.seeded().several(options, count)
+        return [self.one(options) for _ in range(count)]
+
+    def shuffled(self, items: Sequence[T]) -> list[T]:
+        if len(left := list(items)) > _LONGEST_DRAWN:
+            return self.seeded().shuffled(items)
+        return [left.pop(self.below(len(left))) for _ in items]

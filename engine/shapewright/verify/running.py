@@ -7,7 +7,7 @@ import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
 from shapewright.errors import InputError
 from shapewright.verify.campaign import EXAMPLES, verify_rule
@@ -35,21 +35,16 @@ class Runner(contextlib.ExitStack):
         return verify_rule(entry, op, self._oracles[source], last_version=last, **self._options)
 
 
-class _Job(NamedTuple):
-    targets: list[Target]
-    runner: Runner
+_job: dict[str, Any] = {}
+"""In a process of the pool, its targets and its runner. The oracles end when the process does."""
 
 
-_jobs: list[_Job] = []
-"""In a process of the pool, its one job. The oracles end when the process does."""
+def _start(selection: tuple[Any, ...], settings: tuple[Any, ...]) -> None:
+    _job.update(targets=select(*selection), runner=Runner(*settings))
 
 
-def _start(selection: tuple, settings: tuple) -> None:  # type: ignore[type-arg]
-    _jobs.append(_Job(select(*selection), Runner(*settings)))
-
-
-def _run(index: int) -> RuleReport:
-    return _jobs[0].runner.run(_jobs[0].targets[index])
+def _run(index: int) -> Any:
+    return _job["runner"].run(_job["targets"][index])
 
 
 def verify(

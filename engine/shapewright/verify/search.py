@@ -1,20 +1,17 @@
-"""Lets hypothesis make the choices of a test, and shrink those on which it fails."""
+"""Runs Hypothesis outside a test: with no database, deadline or output."""
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable
 from random import Random
-from typing import Final
+from typing import Final, TypeVar
 
 from hypothesis import Phase, Verbosity, find, settings
-from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
+from hypothesis.strategies import SearchStrategy
 
-from shapewright.verify.check.properties import Flaw
-from shapewright.verify.choices import Choices
+T = TypeVar("T")
 
-_SOURCES: Final = st.randoms(use_true_random=False)
 _SETTINGS: Final = settings(
     settings.get_profile("default"),
     database=None,
@@ -24,41 +21,21 @@ _SETTINGS: Final = settings(
 )
 
 
-class _Stop(BaseException):
-    """Passes through hypothesis, which would take an Exception for a failure to shrink."""
+class Stop(BaseException):
+    """Ends a search at once. Hypothesis would take an Exception for a failure to shrink."""
 
 
-def search(
-    test: Callable[[Choices], Flaw | None],
-    is_done: Callable[[], bool],
-    seed: Random,
-    tries: int,
-    max_shrinks: int,
-) -> Flaw | None:
-    """The simplest flaw of the kind that `test` shows first, in so many tries or until done.
+def search(values: SearchStrategy[T], test: Callable[[T], bool], seed: Random, tries: int) -> None:
+    """Tests so many values, and from one that passes goes on to ever simpler ones that do."""
 
-    Hypothesis replays choices, so the same ones must always lead `test` the same way.
-    """
-    found: Flaw | None = None
-    error: Exception | None = None
-    shrinks = 0
-
-    def fails(source: Random) -> bool:
-        nonlocal found, error, shrinks
+    def guarded(value: T) -> bool:
         try:
-            flaw = test(Choices(source))
-        except Exception as raised:
-            error = raised
-            raise _Stop from None
-        failed = flaw is not None and flaw.kind() == (found or flaw).kind()
-        found = flaw if failed else found
-        shrinks += found is not None
-        if shrinks > max_shrinks or (not found and is_done()):
-            raise _Stop
-        return failed
+            return test(value)
+        except Exception as error:
+            raise Stop(error) from None
 
-    with contextlib.suppress(NoSuchExample, _Stop):
-        find(_SOURCES, fails, settings=settings(_SETTINGS, max_examples=tries), random=seed)
-    if error:
-        raise error
-    return found
+    try:
+        find(values, guarded, settings=settings(_SETTINGS, max_examples=tries), random=seed)
+    except (NoSuchExample, Stop) as end:
+        if isinstance(end, Stop) and end.args:
+            raise end.args[0] from None

@@ -1,103 +1,109 @@
-"""Makes a counterexample smaller than hypothesis can.
-
-Hypothesis shrinks the choices that led to a case, but not the earlier case that they changed.
-"""
+"""Strategies for what is no larger than a counterexample, over which Hypothesis shrinks it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Sequence
 from random import Random
-from typing import Any, Final
+from typing import Any, Final, TypeVar
 
-from shapewright.facts import Fact
+from hypothesis import strategies as st
+
 from shapewright.verify.cases import Case
-from shapewright.verify.check.abstraction import Abstraction
 from shapewright.verify.check.properties import Flaw, judge
-from shapewright.verify.choices import Choices
+from shapewright.verify.choices import MOST_OPTIONS, Choices
 from shapewright.verify.coverage.subject import Subject
+from shapewright.verify.definitions import USUAL_DTYPES
 from shapewright.verify.generate import data
+from shapewright.verify.search import Stop, search
 
-MAX_TRIES: Final = 150
+T = TypeVar("T")
 
-
-def shrunk(flaw: Flaw, reproduce: Callable[[Case], Flaw | None]) -> Flaw:
-    """The flaw on the simplest case found on which `reproduce` shows one of its kind."""
-    tried = {flaw.case.key()}
-    while True:
-        for case in _simpler(flaw.case):
-            if len(tried) > MAX_TRIES:
-                return flaw
-            if case.key() not in tried:
-                tried.add(case.key())
-                if (found := reproduce(case)) and found.kind() == flaw.kind():
-                    flaw = found
-                    break
-        else:
-            return flaw
+_INDICES: Final = st.integers(0, MOST_OPTIONS - 1)
+_TRIES: Final = 100
+_MOST_TESTS: Final = 1000
 
 
-def tidied(subject: Subject, flaw: Flaw) -> Flaw:
-    """The flaw with no more view, and no more values, than it needs."""
-    for i, real in enumerate(flaw.case.inputs()):
-        if real is None or flaw.check == "monotone":
-            continue
-        told: Any = flaw.view.inputs[i]
-        for fact in (real._replace(value=None), real, told._replace(value=None)):
-            inputs = (*flaw.view.inputs[:i], fact, *flaw.view.inputs[i + 1 :])
-            _, found = judge(subject, flaw.case, flaw.ran, Abstraction(inputs, flaw.view.numbers))
-            same = found and found.message == flaw.message
-            if found and same and (flaw.check == "sound" or _said(found) == _said(flaw)):
-                flaw = found._replace(check=flaw.check)
-                break
-    return flaw
+def shrunk(subject: Subject, flaw: Flaw, reproduce: Callable[[Case], Flaw | None]) -> Flaw:
+    """A flaw of the same kind on the simplest case, with no more hidden or spelt than it needs."""
+    flaw = _simplest(flaw, _smaller(flaw.case), reproduce)
+    if flaw.check == "monotone":
+        return flaw
+
+    def told(inputs: tuple[Any, ...]) -> Flaw | None:
+        found = judge(subject, flaw.case, flaw.ran, flaw.view._replace(inputs=inputs))[1]
+        if found and found.message == flaw.message and (is_partial or _said(found) == _said(flaw)):
+            return found._replace(check=flaw.check)
+        return None
+
+    is_partial = flaw.check == "sound"
+    forms = [
+        [real and real._replace(value=None), real, fact and fact._replace(value=None), fact]
+        for real, fact in zip(flaw.case.inputs(), flaw.view.inputs, strict=True)
+    ]
+    return _simplest(flaw, _each_of(forms), told)
 
 
 def _said(flaw: Flaw) -> Any:
     return flaw.answer.outputs and [fact[:2] for fact in flaw.answer.outputs.facts]
 
 
-def _simpler(case: Case) -> Iterator[Case]:
-    definition = case.definition
-    for name in case.settings:
-        if not definition.attributes[name].required:
-            yield case.with_setting(name, None)
-    for i, (parameter, group) in enumerate(zip(definition.inputs, case.groups, strict=True)):
-        if len(group) > (parameter.least if parameter.arity == "..." else parameter.arity != "?"):
-            yield case.with_group(i, group[:-1])
+def _simplest(flaw: Flaw, values: st.SearchStrategy[T], test: Callable[[T], Flaw | None]) -> Flaw:
+    results: dict[object, Flaw | None] = {}
+    simplest, tests = flaw, itertools.count()
+
+    def fails(value: T) -> bool:
+        nonlocal simplest
+        if next(tests) == _MOST_TESTS:
+            raise Stop
+        if (key := value.key() if isinstance(value, Case) else value) not in results:
+            results[key] = test(value)
+        found = results[key]
+        if found and found.kind() == flaw.kind():
+            simplest = found
+        return found is simplest
+
+    search(values, fails, Random(0), _TRIES)
+    return simplest
+
+
+def _up_to(draw: st.DrawFn, options: Sequence[T]) -> T:
+    """Simplest first. Most draws give the last, so that a search soon meets the case as it is."""
+    return options[min(draw(_INDICES), len(options) - 1) if len(options) > 1 else 0]
+
+
+@st.composite
+def _each_of(draw: st.DrawFn, options: Sequence[Sequence[T]]) -> tuple[T, ...]:
+    return tuple(_up_to(draw, each) for each in options)
+
+
+@st.composite
+def _smaller(draw: st.DrawFn, case: Case) -> Case:
+    def size(n: int) -> int:
+        # An empty tensor is no simpler than another, and often brings in a different fault.
+        return _up_to(draw, (*range(1, min(n or 3, 9)), n))
+
+    def value(x: Any) -> Any:
+        if type(x) is tuple and len(x) <= 8:
+            return tuple(map(value, x))
+        return _up_to(draw, [n for n in (0, 1, -1, 2) if type(x) is int and abs(n) < abs(x)] + [x])
+
+    def kept(items: Sequence[int]) -> list[int]:
+        return [item for item in items if _up_to(draw, (False, True))]
+
+    definition, choose = case.definition, Choices(Random(0))
+    for name, setting in case.settings.items():
+        is_kept = definition.attributes[name].required or kept([0])
+        case = case.with_setting(name, value(setting) if is_kept else None)
+    for i, (port, group) in enumerate(zip(definition.inputs, case.groups, strict=True)):
+        least = min({"": 1, "?": 0}.get(port.arity, port.least), len(group))
+        case = case.with_group(i, group[: _up_to(draw, range(least, len(group) + 1))])
+    for name, (place, fact) in {definition.inputs[t[0][0]].type: t for t in case.tensors()}.items():
+        usual = [dtype for dtype in USUAL_DTYPES if dtype in definition.types[name]]
+        case = data.with_dtype(choose, case, place, _up_to(draw, [*usual, fact.dtype]))
+    # What must agree changes together first: an axis of all tensors of a rank, and equal sizes.
     shapes = [fact.shape for _, fact in case.tensors()]
-    for rank in sorted({len(shape) for shape in shapes}, reverse=True):
-        for axis in range(rank):
-            yield _reshaped(case, [_without(s, axis) if len(s) == rank else s for s in shapes])
-    # An empty tensor is no simpler than another, and often brings in a different fault.
-    for old in sorted({n for shape in shapes for n in shape}, reverse=True):
-        for new in (1, 2, old - 1) if old else (1, 2):
-            if 0 < new < old or not old:
-                yield _reshaped(case, [tuple(new if n == old else n for n in s) for s in shapes])
-    for i, shape in enumerate(shapes):
-        for axis, size in enumerate(shape):
-            smaller = [(*shape[:axis], n, *shape[axis + 1 :]) for n in (1, size - 1) if size > 1]
-            for other in (_without(shape, axis), *smaller):
-                yield _reshaped(case, [*shapes[:i], other, *shapes[i + 1 :]])
-    for name, value in case.settings.items():
-        yield from (case.with_setting(name, other) for other in _nearer_zero(value))
-    for place, fact in case.tensors():
-        if fact.value and len(fact.value) <= 8:
-            for value in _nearer_zero(fact.value):
-                yield case.with_tensor(place, Fact(fact.dtype, fact.shape, value))
-
-
-def _nearer_zero(x: Any) -> Iterator[Any]:
-    if type(x) is int:
-        yield from (n for n in (0, 1, -1, 2) if abs(n) < abs(x))
-    elif type(x) is tuple:
-        for i, item in enumerate(x):
-            yield from ((*x[:i], other, *x[i + 1 :]) for other in _nearer_zero(item))
-
-
-def _without(shape: tuple[int, ...], axis: int) -> tuple[int, ...]:
-    return shape[:axis] + shape[axis + 1 :]
-
-
-def _reshaped(case: Case, shapes: list[tuple[int, ...]]) -> Case:
-    remaining, choose = iter(shapes), Choices(Random(0))
-    return case.mapped(lambda _, fact: data.resized(choose, fact, next(remaining)))
+    axes = {rank: kept(range(rank)) for rank in sorted(set(map(len, shapes)))}
+    sizes = {n: size(n) for n in sorted({n for shape in shapes for n in shape})}
+    case = data.reshaped(choose, case, lambda s: [size(sizes[s[i]]) for i in kept(axes[len(s)])])
+    return case.mapped(lambda _, f: f._replace(value=value(f.value)) if "int" in f.dtype else f)

@@ -12,7 +12,7 @@ from shapewright.facts import Fact, Shape
 from shapewright.facts.dtypes import INTEGER_RANGES
 from shapewright.verify.cases import MAX_SPELT
 from shapewright.verify.check.abstraction import Abstraction, abstracted
-from shapewright.verify.choices import Choices
+from shapewright.verify.choices import Choices, Drawn
 
 __all__ = ["abstractions", "blurs", "facts", "partial_shapes", "shapes", "tensors"]
 
@@ -44,8 +44,8 @@ def tensors(
 def abstractions(*concrete: Fact) -> st.SearchStrategy[Abstraction]:
     """Partial facts that are true of these tensors, as `inputs`, and their symbols' `numbers`."""
     # Drawn choices shrink well but lean to hiding little; seeded ones hide at the full rate.
-    sources = st.randoms(use_true_random=False) | st.randoms(use_true_random=True)
-    return sources.map(lambda random: abstracted(Choices(random), concrete))
+    drawn, seeded = st.randoms(use_true_random=False), st.randoms(use_true_random=True)
+    return (drawn.map(Drawn) | seeded.map(Choices)).map(lambda c: abstracted(c, concrete))
 
 
 blurs = abstractions

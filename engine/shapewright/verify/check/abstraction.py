@@ -99,7 +99,7 @@ class _Abstractor:
         return self._opened(axes) if self._chance(0.5) else axes
 
     def _opened(self, items: tuple[Any, ...]) -> Open:
-        head, tail = (self.choose.one((0, self.choose.between(0, len(items)))) for _ in "ht")
+        head, tail = (self.choose.one((0, self.choose.below(len(items) + 1))) for _ in "ht")
         length = self._symbol(len(items), 0) if self.choose.chance(0.3) else UNKNOWN
         return Open(items[:head], items[len(items) - tail :], length)
 

@@ -42,8 +42,9 @@ class Notes:
             self._messages[gist] += 1
             self._refusals.setdefault(gist, (case, refusal))
 
-    def answered(self, case: Case, exact: Answer) -> None:
-        if not self._vague and (part := next(properties.unknown_parts(exact), None)):
+    def ran(self, case: Case) -> None:
+        parts = [] if self._vague else properties.unknown_parts(self._subject.answer(case))
+        if part := next(iter(parts), None):
             inputs = spelling.call(case, _without_data(case))
             self._vague = Finding("vague", f"{part} is unknown though all is known of {inputs}")
 

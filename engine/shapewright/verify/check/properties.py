@@ -10,7 +10,8 @@ from shapewright.facts import DEAD, UNKNOWN, Fact, Open, lattice, lists
 from shapewright.language.runtime.trial import Failure
 from shapewright.verify.cases import Case, Ran
 from shapewright.verify.check import soundness, spelling
-from shapewright.verify.check.abstraction import Abstraction
+from shapewright.verify.check.abstraction import Abstraction, abstracted, vaguer
+from shapewright.verify.choices import Choices
 from shapewright.verify.coverage.subject import Answer, Subject
 from shapewright.verify.results import Finding
 
@@ -58,6 +59,25 @@ def judge(subject: Subject, case: Case, ran: Ran, view: Abstraction) -> tuple[An
         else:
             return answer, None
     return answer, Flaw(check if concrete else "sound", message, case, ran, view, answer, untrue)
+
+
+def first_flaw(subject: Subject, case: Case, ran: Ran, views: Sequence[Choices]) -> Flaw | None:
+    """Tells the rule all, and then for each of the `views` less, and less again."""
+    exact, flaw = judge(subject, case, ran, in_full(case))
+    for choose in () if flaw else views:
+        told, view = [(in_full(case), exact)], abstracted(choose, case.inputs())
+        for less in (view, vaguer(choose, view)):
+            if less.inputs == told[-1][0].inputs:
+                continue
+            answer, flaw = judge(subject, case, ran, less)
+            if flaw:
+                return flaw
+            for more, better in told:
+                if part := lost_precision(better, answer):
+                    message = f"{part} is known only when the rule is told less"
+                    return Flaw("monotone", message, case, ran, more, better, None, (less, answer))
+            told.append((less, answer))
+    return flaw
 
 
 def lost_precision(told_more: Answer, told_less: Answer) -> str:
@@ -111,7 +131,7 @@ def finding(subject: Subject, flaw: Flaw) -> Finding:
     elif flaw.told_less:
         details.append(f"told less: {spelling.samples(flaw.told_less[0].inputs)}")
     if case.definition.version:
-        details.append(f"opset {case.definition.version}")
+        details.append(f"version {case.definition.version}")
     expected = spelling.samples(_in_names(_expected(flaw, real)))
     if flaw.check == "sound" and flaw.answer.error:
         expected = ", ".join(spelling.literal(fact.dtype if fact else UNKNOWN) for fact in real)

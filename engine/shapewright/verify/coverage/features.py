@@ -7,7 +7,6 @@ one for how near it is to the next.
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, Final, TypeAlias
 
@@ -27,15 +26,15 @@ def of(case: Case, observations: Sequence[Observation], rejected: bool) -> set[H
     """
     if rejected:
         at_the_end = [(case.is_empty(), feature) for feature in _of_observations(observations[-3:])]
-        return {*at_the_end, *_of_observations(observations), *of_case(case)}
+        return {*at_the_end, *_of_observations(observations), *_of_case(case)}
     if not case.is_empty():
-        return {*_of_observations(observations), *of_case(case)}
+        return {*_of_observations(observations), *_of_case(case)}
     axes = [(place, fact.shape.index(0)) for place, fact in case.tensors() if 0 in fact.shape]
     zeros = _of_observations(observation for observation in observations if 0 in observation[1])
     return {("empty", feature) for feature in (*axes, *zeros)}
 
 
-def of_case(case: Case) -> Iterator[Hashable]:
+def _of_case(case: Case) -> Iterator[Hashable]:
     """Its arities, ranks and settings."""
     yield from ((i, len(group)) for i, group in enumerate(case.groups))
     yield from ((place, len(fact.shape)) for place, fact in case.tensors())
@@ -50,12 +49,14 @@ def pairs(observations: Iterable[Observation]) -> dict[object, tuple[int, int]]:
     return dict(sorted(found, key=lambda item: -abs(item[1][0] - item[1][1])))
 
 
-def _of_observations(observations: Iterable[Observation]) -> Iterator[Hashable]:
+def _of_observations(observations: Iterable[Observation]) -> list[Hashable]:
+    found: list[Hashable] = []
     for place, values in observations:
         for i, value in enumerate(values):
-            yield place, i, _sort(value)
-        for i, (a, b) in enumerate(itertools.pairwise(values)):
-            yield place, i, "to", _distance(a, b)
+            found.append((place, i, _sort(value)))
+            if i:
+                found.append((place, i, "from", _distance(values[i - 1], value)))
+    return found
 
 
 def _sort(value: Any) -> Hashable:

@@ -11,7 +11,7 @@ from typing import Final, Generic, TypeVar
 T = TypeVar("T")
 
 _TRIES_PER_RUN: Final = 4
-"""So many cases that the kernel refuses uses a feature out as much as one that it runs."""
+"""So many cases that the kernel refuses make a feature as common as one that it runs."""
 _NEW: Final = 10_000
 _LEAST_WORTH: Final = _NEW // 30
 
@@ -27,7 +27,7 @@ class RarityQueue(Generic[T]):
 
     def take(self) -> T | None:
         """None if all that wait have only common features."""
-        # Traits only uses, so the worth that an item was filed under is an upper bound.
+        # Features only grow more common, so an item's filed worth is an upper bound.
         while self._heap and -self._heap[0][0] >= _LEAST_WORTH:
             filed, order, item, features = heapq.heappop(self._heap)
             if (worth := self._worth(features)) == -filed:

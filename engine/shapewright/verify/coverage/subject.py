@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Final, NamedTuple, TypeAlias
 
 from shapewright.facts import UNKNOWN, Fact, Record
@@ -33,13 +33,9 @@ _SCREENING_STEPS: Final = 50_000
 
 
 class CountingTrial(Trial):
-    """Counts the checks that pass, which tells how near to valid a rejected case is.
-
-    `path` gets the arms that run.
-    """
+    """Counts the checks that pass, which tells how near to valid a rejected case is."""
 
     passed = 0
-    path: frozenset[tuple[str, s.Span]] = frozenset()
 
     def __init__(self, value_limit: int = 0, max_steps: int = _SCREENING_STEPS) -> None:
         super().__init__(NoGraph(), value_limit)
@@ -97,15 +93,14 @@ class _Watcher(Linker):
     def __init__(self, unit: Unit) -> None:
         super().__init__()
         self.unit = unit
-        self.arms: set[tuple[str, s.Span]] = set()
-        self.taken: set[tuple[str, s.Span]] = set()
-        self.path: set[tuple[str, s.Span]] = set()
+        self.arms: set[s.Span] = set()
+        self.taken: set[s.Span] = set()
 
     def arm(self, unit: Unit, node: Any) -> Callable[[], object] | None:
-        arm = unit.source.name, node.at
-        if unit is self.unit:
-            self.arms.add(arm)
-        return lambda: self.path.add(arm)
+        if unit is not self.unit:
+            return None
+        self.arms.add(node.at)
+        return partial(self.taken.add, node.at)
 
 
 _COUNTING: Final = Linker(reports_checks=True)
@@ -134,16 +129,12 @@ class Subject:
     def answer(self, case: Case, inputs: Sequence[Fact | None] | None = None) -> Answer:
         """What the rule says of a case, or of what `inputs` tell of it."""
         inputs = case.inputs() if inputs is None else inputs
-        self._watcher.path.clear()
-        answer = self._apply(self._watched, case, inputs, CountingTrial(VALUE_LIMIT, MAX_STEPS))
-        answer.trial.path = frozenset(self._watcher.path)
-        self._watcher.taken |= self._watcher.path
-        return answer
+        return self._apply(self._watched, case, inputs, CountingTrial(VALUE_LIMIT, MAX_STEPS))
 
-    def observed(self, case: Case) -> tuple[Answer, list[Observation]]:
-        """What the rule says of a case, and the values that met on the way."""
-        trial = _ObservantTrial()
-        return self._apply(self._observed, case, case.inputs(), trial), trial.observations
+    def observed(self, case: Case) -> list[Observation]:
+        """The values that meet in the rule on a case."""
+        self._apply(self._observed, case, case.inputs(), trial := _ObservantTrial())
+        return trial.observations
 
     @cached_property
     def _observed(self) -> CompiledRule:
@@ -151,7 +142,7 @@ class Subject:
 
     def unreached(self) -> list[int]:
         """The lines, in the rule's own file, of the branches that `answer` never took."""
-        return sorted({at.line for _, at in self._watcher.arms - self._watcher.taken})
+        return sorted({at.line for at in self._watcher.arms - self._watcher.taken})
 
     @cached_property
     def strings(self) -> list[str]:
@@ -175,14 +166,8 @@ class Subject:
     def _syntax(self) -> Iterator[Any]:
         """The nodes of the rule, and of the definitions that it uses."""
         rule = self.rule
-        parts = (
-            rule.inputs,
-            rule.attributes,
-            rule.outputs,
-            rule.statements,
-            tuple(hints.conditions(rule)),
-        )
-        pending, seen = [(self.unit, parts)], set()
+        parts = rule.inputs, rule.attributes, rule.outputs, rule.statements
+        pending, seen = [(self.unit, (*parts, *hints.conditions(rule)))], set()
         while pending:
             unit, code = pending.pop()
             for node in s.walk(code):

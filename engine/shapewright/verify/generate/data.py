@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Final
 
 from shapewright.facts import Fact
 from shapewright.facts.conversion import convert
 from shapewright.facts.dtypes import INTEGER_RANGES
-from shapewright.verify.cases import MAX_SPELT
+from shapewright.verify.cases import MAX_SPELT, Case, Place
 from shapewright.verify.choices import Choices
 
 # Every float type holds these exactly, but for the last row, on which arithmetic rounds.
@@ -104,8 +104,24 @@ def resized(choose: Choices, fact: Any, shape: Sequence[int]) -> Fact:
     return Fact(fact.dtype, shape, (fact.value * -(-count // len(fact.value)))[:count])
 
 
-def retyped(choose: Choices, fact: Fact, dtype: str) -> Fact:
-    shape: Any = fact.shape
-    if fact.value and "string" not in (dtype, fact.dtype):
-        return holding(dtype, shape, fact.value)
-    return fact if dtype == fact.dtype else filled(choose, dtype, shape)
+def with_shape(choose: Choices, case: Case, place: Place, fact: Fact, shape: Any) -> Case:
+    return case.with_tensor(place, resized(choose, fact, shape))
+
+
+def reshaped(choose: Choices, case: Case, change: Callable[[Any], Sequence[int]]) -> Case:
+    return case.mapped(lambda _, fact: resized(choose, fact, change(fact.shape)))
+
+
+def with_dtype(choose: Choices, case: Case, place: Place, dtype: str) -> Case:
+    """Retypes a tensor, and all those that must have the same dtype."""
+    inputs, port = case.definition.inputs, case.definition.inputs[place[0]]
+
+    def change(other: Place, fact: Any) -> Any:
+        is_tied = other == place or (not port.mixed and inputs[other[0]].type == port.type)
+        if not is_tied or fact.dtype == dtype:
+            return fact
+        if fact.value and "string" not in (dtype, fact.dtype):
+            return holding(dtype, fact.shape, fact.value)
+        return filled(choose, dtype, fact.shape)
+
+    return case.mapped(change)

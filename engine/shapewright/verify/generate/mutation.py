@@ -34,22 +34,8 @@ class Mutator:
             return self._setting(case)
         return choose.one(self._on_tensors)(case, *choose.one(tensors))
 
-    def aimed(self, case: Case, old: int, near: int) -> Case:
-        """Tries to bring a number that the rule computed as `old` to `near`, or next to it."""
-        choose, found = self.choose, numbers(case)
-        step = near - old + choose.one((-1, 0, 0, 1) if near != old else (-1, 1))
-        if not found or abs(step) > 64:
-            return self.mutated(case)
-        places = [i for i, number in enumerate(found) if number == old]
-        if not places or choose.chance(0.3):
-            source, step = choose.one(found), step * choose.one((1, 1, -1))
-            places = [i for i, number in enumerate(found) if number == source]
-        for i in places if choose.chance(0.3) else [choose.one(places)]:
-            found[i] += step
-        return renumbered(choose, case, found)
-
     def perturbed(self, case: Case) -> Case:
-        """A change of the kind that a slip in a rule makes: an exchange, or a number off by one."""
+        """A change of the kind that a typo in a rule makes: an exchange, or a number off by one."""
         choose, tensors, found = self.choose, list(case.tensors()), numbers(case)
         if not found:
             return self.mutated(case)
@@ -66,12 +52,9 @@ class Mutator:
         return case._replace(outputs=self.sampler.outputs(case.definition))
 
     def _setting(self, case: Case) -> Case:
-        choose, attributes = self.choose, case.definition.attributes
-        free = sorted(attributes.keys() - case.definition.implied())
-        declared = [name for name in free if name in self.sampler.declared]
-        if not free:
+        choose = self.choose
+        if not (attribute := self.sampler.attribute(case.definition)):
             return case
-        attribute = attributes[choose.one(declared if declared and choose.chance(0.8) else free)]
         old = case.settings.get(attribute.name)
         if old is not None and not attribute.required and choose.chance(0.2):
             return case.with_setting(attribute.name, None)
@@ -85,44 +68,32 @@ class Mutator:
         new = self.choose.one((old + 1, old + 1, old - 1, old + 2, -old, 0, 1, -1, size, -size))
         return (*items[:i], new, *items[i + 1 :])
 
-    def _resized(self, case: Case, place: Place, fact: Fact, shape: Any) -> Case:
-        return case.with_tensor(place, data.resized(self.choose, fact, shape))
-
-    def _new_size(self) -> int:
-        if self.choose.chance(0.5):
-            return self.sampler.size()
-        return self.choose.one(self.sampler.subject.numbers if self.choose.chance(0.15) else SIZES)
-
     def _one_size(self, case: Case, place: Place, fact: Any) -> Case:
         if not fact.shape:
             return self._element(case, place, fact)
-        shape = list(fact.shape)
-        shape[self.choose.below(len(shape))] = self._new_size()
-        return self._resized(case, place, fact, shape)
+        shape, choose = list(fact.shape), self.choose
+        usual = self.sampler.subject.numbers if choose.chance(0.15) else SIZES
+        new = self.sampler.size() if choose.chance(0.5) else choose.one(usual)
+        shape[choose.below(len(shape))] = new
+        return data.with_shape(self.choose, case, place, fact, shape)
 
     def _equal_sizes(self, case: Case, _place: Place, fact: Any) -> Case:
         """Changes a size wherever it stands, or wherever it stands on one axis."""
         if not fact.shape:
             return self._setting(case)
         axis, new = self.choose.below(len(fact.shape)), self.choose.one(SIZES)
-        old, everywhere = fact.shape[axis], self.choose.chance(0.5)
-
-        def change(_place: Place, other: Any) -> Fact:
-            hit = [n == old and (everywhere or i == axis) for i, n in enumerate(other.shape)]
-            shape = [new if h else n for h, n in zip(hit, other.shape, strict=True)]
-            return data.resized(self.choose, other, shape)
-
-        return case.mapped(change)
+        old, axes = fact.shape[axis], range(99) if self.choose.chance(0.5) else [axis]
+        return data.reshaped(
+            self.choose,
+            case,
+            lambda shape: [new if n == old and i in axes else n for i, n in enumerate(shape)],
+        )
 
     def _other_sizes(self, case: Case, _place: Place, _fact: Any) -> Case:
         """Renames all sizes but 1, so that those that must agree still do."""
         old = sorted({n for _, fact in case.tensors() for n in fact.shape} - {1})
         new = dict(zip(old, self.choose.shuffled(range(2, 10)), strict=False))
-
-        def change(_place: Place, other: Any) -> Fact:
-            return data.resized(self.choose, other, [new.get(n, n) for n in other.shape])
-
-        return case.mapped(change)
+        return data.reshaped(self.choose, case, lambda shape: [new.get(n, n) for n in shape])
 
     def _exchange(self, case: Case, place: Place, fact: Any) -> Case:
         """Two neighbouring sizes or elements change places."""
@@ -134,7 +105,7 @@ class Mutator:
         items[i : i + 2] = items[i + 1], items[i]
         if by_value:
             return case.with_tensor(place, fact._replace(value=tuple(items)))
-        return self._resized(case, place, fact, items)
+        return data.with_shape(self.choose, case, place, fact, items)
 
     def _rank(self, case: Case, place: Place, fact: Any) -> Case:
         shape, choose = list(fact.shape), self.choose
@@ -143,18 +114,18 @@ class Mutator:
         elif shape and choose.chance(0.5):
             del shape[choose.below(len(shape))]
         else:
-            shape.insert(choose.between(0, len(shape)), choose.one((1, self.sampler.size())))
+            shape.insert(choose.below(len(shape) + 1), choose.one((1, self.sampler.size())))
         # Inputs often come in pairs of one shape, as a scale and its zero point do.
         twins = [(p, f) for p, f in case.tensors() if p > place and f.shape == fact.shape]
         for twin in twins[: choose.one((0, 0, 1))]:
-            case = self._resized(case, *twin, shape)
-        return self._resized(case, place, fact, shape)
+            case = data.with_shape(self.choose, case, *twin, shape)
+        return data.with_shape(self.choose, case, place, fact, shape)
 
     def _all_ranks(self, case: Case, _place: Place, fact: Any) -> Case:
         """Adds or drops an axis in all tensors of one rank, and an item in lists of that length."""
         rank, size = len(fact.shape), self.choose.one(SIZES)
         drop = rank > 0 and self.choose.chance(0.45)
-        axis = self.choose.one((0, self.choose.between(0, rank - drop)))
+        axis = self.choose.one((0, self.choose.below(rank - drop + 1)))
 
         def change(_place: Place, other: Any) -> Fact:
             shape = other.shape
@@ -183,12 +154,12 @@ class Mutator:
         shape = choose.one((shape, shape, shape, shape[:1], shape[-1:], shape[1:], shape[:-1]))
         if "int" in fact.dtype and choose.chance(0.5):
             return case.with_tensor(place, data.holding(fact.dtype, (len(shape),), shape))
-        return self._resized(case, place, fact, shape)
+        return data.with_shape(self.choose, case, place, fact, shape)
 
     def _dtype(self, case: Case, place: Place, _fact: Any) -> Case:
         parameter = case.definition.inputs[place[0]]
         dtype = self.sampler.dtype(case.definition.types[parameter.type] or ("float32",))
-        return with_dtype(self.sampler, case, place, dtype)
+        return data.with_dtype(self.choose, case, place, dtype)
 
     def _members(self, case: Case, _place: Place, fact: Any) -> Case:
         """Adds or drops an optional input, or a member of the variadic ones."""
@@ -208,15 +179,3 @@ class Mutator:
                 grow = grow or len(group) <= parameter.least
                 case = case.with_group(i, (*group, *(group[-1:] or (new,))) if grow else group[1:])
         return case
-
-
-def with_dtype(sampler: Sampler, case: Case, place: Place, dtype: str) -> Case:
-    """Retypes a tensor, and all those that must have the same dtype."""
-    inputs = case.definition.inputs
-    parameter = inputs[place[0]]
-
-    def change(other: Place, fact: Fact) -> Fact:
-        tied = not parameter.mixed and inputs[other[0]].type == parameter.type
-        return data.retyped(sampler.choose, fact, dtype) if tied or other == place else fact
-
-    return case.mapped(change)

@@ -12,7 +12,7 @@ from shapewright.verify.cases import Case, Place
 from shapewright.verify.coverage.hints import Unmet, conditions
 from shapewright.verify.coverage.subject import Answer, Screened
 from shapewright.verify.generate import data
-from shapewright.verify.generate.mutation import Mutator, with_dtype
+from shapewright.verify.generate.mutation import Mutator
 from shapewright.verify.generate.sampling import Sampler
 from shapewright.verify.generate.solving import solved
 
@@ -36,7 +36,7 @@ class Repairer:
     def repaired(self, case: Case, steps: int) -> Screened:
         """The best case found."""
         answer = self.subject.screen(case)
-        solve_at = self.choose.between(2, 11)
+        solve_at = 2 + self.choose.below(10)
         for step in range(steps):
             if not isinstance(answer.error, Failure):
                 break
@@ -63,8 +63,7 @@ class Repairer:
         if type(unmet.options) is not tuple or not unmet.options:
             return None
         name, part, option = unmet.name, unmet.part, self.choose.one(unmet.options)
-        definition = case.definition
-        if not part and name in definition.attributes.keys() - definition.implied():
+        if not part and name in case.definition.free():
             return case.with_setting(name, option)
         for place, fact in case.tensors():
             port = self.sampler.port(place[0])
@@ -79,11 +78,11 @@ class Repairer:
 
     def _assigned(self, case: Case, place: Place, fact: Any, part: str, wanted: Any) -> Case:
         if part == "dtype":
-            return with_dtype(self.sampler, case, place, wanted)
+            return data.with_dtype(self.choose, case, place, wanted)
         if part == "shape":
             if any(type(n) is not int or n < 0 for n in wanted):
                 raise ValueError("no tensor has this shape")
-            return case.with_tensor(place, data.resized(self.choose, fact, wanted))
+            return data.with_shape(self.choose, case, place, fact, wanted)
         shape, items = unnested(wanted)
         if len(items) == math.prod(fact.shape):
             shape = fact.shape
@@ -114,10 +113,7 @@ class Repairer:
                 shape == old and type(new) is tuple and all(type(n) is int and n >= 0 for n in new)
             ):
                 options.append((place, fact, new))
-        if not options:
-            return None
-        place, fact, shape = choose.one(options)
-        return case.with_tensor(place, data.resized(choose, fact, shape))
+        return data.with_shape(choose, case, *choose.one(options)) if options else None
 
 
 def _progress(answer: Answer) -> int:

@@ -93,7 +93,14 @@ class Sampler:
         most = len(arities) + 3 * ("..." in arities)
         if "..." not in arities and self.choose.chance(0.6):
             return max(most, 1)
-        return self.choose.between(max(len(arities) - arities.count("?"), 1), max(most, 1))
+        return self.choose.one(range(max(len(arities) - arities.count("?"), 1), max(most, 1) + 1))
+
+    def attribute(self, definition: Definition) -> Attribute | None:
+        """Mostly one that the rule reads, but it may have forgotten another."""
+        free = definition.free()
+        declared = [name for name in free if name in self.declared]
+        names = declared if declared and self.choose.chance(0.8) else free
+        return definition.attributes[self.choose.one(names)] if names else None
 
     def setting(self, attribute: Attribute) -> Any:
         """A value from the rule's domain or the definition's, or None if there is no drawing it."""
@@ -130,7 +137,7 @@ class Sampler:
         match kind:
             case "int":
                 least = max(x for x in (_least(choice), attribute.least, -99) if x is not None)
-                options = (0, 0, 1, 1, 1, 2, 2, 3, -1, -1, -2, self.size(), choose.between(-4, 9))
+                options = (0, 0, 1, 1, 1, 2, 2, 3, -1, -1, -2, self.size(), choose.below(14) - 4)
                 number = choose.one((*options, choose.one(self.subject.numbers)))
                 return number if number >= least else least + choose.below(3)
             case "float":
@@ -149,13 +156,11 @@ class Sampler:
 
     def _skeleton(self, definition: Definition, stated: dict[str, Any]) -> Case:
         """Draws the attributes that are needed. With nothing stated, it draws some others too."""
-        settings, implied = {}, definition.implied()
+        settings = {}
         eagerness = 0 if stated else self.choose.one((0.15, 0.5, 0.9))
-        for name, attribute in definition.attributes.items():
-            declared = self.declared.get(name)
+        for name in definition.free():
+            attribute, declared = definition.attributes[name], self.declared.get(name)
             needed = attribute.required or (declared and declared.default is None and not stated)
-            if name in implied:
-                continue
             if stated.get(name) is not None:
                 settings[name] = stated[name]
             elif needed or self.choose.chance(eagerness * (1 if declared else 0.15)):

@@ -17,17 +17,6 @@ _MAX_REPAIRS: Final = 14
 _LARGEST: Final = 64
 
 
-def fitted(sampler: Sampler, case: Case, places: Collection[Place]) -> Case | None:
-    """The case with shapes for these tensors that fit the others, of whatever rank it takes."""
-    for rank in sampler.choose.shuffled(range(6)):
-        for place, fact in case.tensors():
-            if place in places:
-                case = case.with_tensor(place, Fact(fact.dtype, sampler.shape(rank)))
-        if found := solved(sampler, case, places):
-            return found
-    return None
-
-
 def solved(sampler: Sampler, case: Case, places: Collection[Place] | None = None) -> Case | None:
     """Finds numbers near the case's that take the rule down one way through its forks.
 
@@ -75,7 +64,7 @@ def solved(sampler: Sampler, case: Case, places: Collection[Place] | None = None
 def _satisfying(
     choose: Choices, conditions: Sequence[sizes.Condition], start: dict[Any, int]
 ) -> dict[Any, int] | None:
-    """Small numbers that meet all conditions, found by mending one broken condition at a time."""
+    """Small numbers that meet all conditions, found by repairing one condition at a time."""
     numbers = dict(start)
 
     def holds(condition: sizes.Condition) -> bool:
