@@ -1,0 +1,192 @@
+"""Measures commands on wide, long and deep ONNX graphs, each as a ratio that has a limit.
+
+A family is a function from a size to a graph in ONNX's text form. A row of ROWS sets one run of a
+command against another. Exits with 1 if a ratio is above its limit.
+"""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+import onnx.parser
+from click.testing import CliRunner
+
+from measuring import isolated, print_setting, print_table
+from shapewright import cli, sizes
+
+HEADER = '<ir_version: 9, opset_import: ["": 18]>'
+COMMANDS = ("infer", "requires", "infer --json")
+# Running a family at this size first compiles its rules.
+SAMPLE = 2
+
+
+def graph(inputs, constants, nodes):
+    """Its output is `y`."""
+    held = f"<{', '.join(constants)}>" if constants else ""
+    return f"g ({', '.join(inputs)}) => (float[] y) {held} {{ {' '.join(nodes)} }}"
+
+
+def chain(n, step, inputs, constants=()):
+    """`step` is what makes the next tensor of `{x}`, in the link numbered `{i}`."""
+    nodes = [f"x{i + 1} = {step.format(x=f'x{i}', i=i + 1)}" for i in range(n)]
+    return graph(inputs, constants, [*nodes, f"y = Identity (x{n})"])
+
+
+def adds(n):
+    inputs = ["float[n0, 8] x0", *(f"float[n{i}, 8] a{i}" for i in range(1, n + 1))]
+    return chain(n, "Add ({x}, a{i})", inputs)
+
+
+def concat(n):
+    inputs = [f"float[2, n{i}] a{i}" for i in range(n)]
+    return graph(inputs, [], [f"y = Concat <axis = 0> ({', '.join(f'a{i}' for i in range(n))})"])
+
+
+def slices(n):
+    ends = ["int64[2] starts = {1, 0}", "int64[2] ends = {-1, -2}"]
+    return chain(n, "Slice ({x}, starts, ends)", ["float[h, w] x0"], ends)
+
+
+def strided_slices(n):
+    ends = ["int64[1] one = {1}", "int64[1] last = {-1}", "int64[1] two = {2}"]
+    return chain(n, "Slice ({x}, one, last, one, two)", ["float[batch, h] x0"], ends)
+
+
+def pools(n):
+    return chain(n, "MaxPool <kernel_shape = [3, 3]> ({x})", ["float[batch, 8, h, w] x0"])
+
+
+def strided_pools(n):
+    pool = "MaxPool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1], ceil_mode = 1>"
+    return chain(n, pool + " ({x})", ["float[batch, 8, h, w] x0"])
+
+
+def encoder(n, axes="batch, seq"):
+    """Three inputs meet by broadcasting, as in BERT, before `n` layers of attention."""
+    inputs = [f"int64[{axes}] ids", f"int64[{axes}] kinds", f"float[{axes}] mask"]
+    inputs += ["float[99, 32] words", "float[512, 32] places", "float[32, 32] kernel"]
+    constants = ["int64[1] zero = {0}", "int64[2] inner = {1, 2}"]
+    constants += ["int64[2] heads = {4, 8}", "int64[1] width = {32}"]
+    start = """
+        length = Shape <start = 1> (ids)  placed = Slice (places, zero, length)
+        said = Gather (words, ids)  sorted = Gather (words, kinds)
+        both = Add (said, sorted)  x0 = Add (both, placed)  bias = Unsqueeze (mask, inner)
+    """
+    layer = """
+        lead{i} = Shape <end = 2> (x{i})  apart{i} = Concat <axis = 0> (lead{i}, heads)
+        whole{i} = Concat <axis = 0> (lead{i}, width)
+        mapped{i} = MatMul (x{i}, kernel)  split{i} = Reshape (mapped{i}, apart{i})
+        queries{i} = Transpose <perm = [0, 2, 1, 3]> (split{i})
+        keys{i} = Transpose <perm = [0, 2, 3, 1]> (split{i})
+        scores{i} = MatMul (queries{i}, keys{i})  masked{i} = Add (scores{i}, bias)
+        mixed{i} = MatMul (masked{i}, queries{i})
+        turned{i} = Transpose <perm = [0, 2, 1, 3]> (mixed{i})
+        joined{i} = Reshape (turned{i}, whole{i})  x{next} = Add (joined{i}, x{i})
+    """
+    layers = [layer.format(i=i, next=i + 1) for i in range(n)]
+    return graph(inputs, constants, [start, *layers, f"y = Identity (x{n})"])
+
+
+def unnamed_encoder(n):
+    return encoder(n, "?, ?")
+
+
+def unsqueeze(n):
+    axes = f"int64[{n}] axes = {{{', '.join(map(str, range(n)))}}}"
+    return graph(["float[h, w] x"], [axes], ["y = Unsqueeze (x, axes)"])
+
+
+def fed_unsqueeze(n):
+    return graph(["float[h, w] x", f"int64[{n}] axes"], [], ["y = Unsqueeze (x, axes)"])
+
+
+class Run(NamedTuple):
+    """The model's path goes after the first word of the command."""
+
+    family: Callable[[int], str]
+    n: int
+    command: str
+
+
+class Row(NamedTuple):
+    name: str
+    base: Run
+    measured: Run
+    limit: float
+
+
+def growth(name, family, n, factor=10, limit=12, commands=COMMANDS):
+    """The family at `factor * n` against itself at `n`."""
+    name = f"{name}: {factor * n:,} against {n:,}"
+    return [Row(name, Run(family, n, c), Run(family, factor * n, c), limit) for c in commands]
+
+
+def against(name, family, base, n, limit, commands=COMMANDS):
+    """The family against another of the same size."""
+    return [Row(name, Run(base, n, c), Run(family, n, c), limit) for c in commands]
+
+
+ROWS = [
+    *growth("Adds, each with a name of its own", adds, 50),
+    *growth("names that a Concat makes equal", concat, 200),
+    *growth("Slices", slices, 100),
+    *growth("Slices with a step", strided_slices, 100),
+    *growth("pools", pools, 100),
+    *growth("pools with a stride", strided_pools, 100),
+    *against("12 encoder layers: unnamed axes against named", unnamed_encoder, encoder, 12, 1.25),
+    *against("Unsqueeze: 8 fed axes against constant", fed_unsqueeze, unsqueeze, 8, 1.25),
+    *against("Unsqueeze: 500 fed axes against constant", fed_unsqueeze, unsqueeze, 500, 1.25),
+]
+
+
+def timed(run, path):
+    onnx.save(onnx.parser.parse_model(HEADER + run.family(run.n)), path)
+    verb, *words = run.command.split()
+    sizes.clear_caches()
+    start = time.process_time()
+    ran = CliRunner().invoke(cli.main, [verb, str(path), *words], catch_exceptions=False)
+    taken = time.process_time() - start
+    assert ran.exit_code == 0, ran.output
+    return taken
+
+
+def seconds(run):
+    """The CPU time of a command that has started, from reading the file to its last line."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch) / "model.onnx"
+        timed(run._replace(n=SAMPLE), path)
+        return timed(run, path)
+
+
+def measure(row, rounds):
+    """The least time of each run. One that fails or hangs takes for ever."""
+    runs = (row.base, row.measured)
+    times = [[isolated(seconds, run) or float("inf") for run in runs] for _ in range(rounds)]
+    return map(min, zip(*times, strict=True))
+
+
+@click.command(help=__doc__)
+@click.argument("words", nargs=-1)
+@click.option("--rounds", default=3, help="How often each run is repeated.")
+def main(words, rounds):
+    print_setting("shapewright", "onnx")
+    within = []
+
+    def cells(row):
+        base, measured = measure(row, rounds)
+        within.append(measured / base <= row.limit)
+        figures = (f"{base * 1000:,.1f}", f"{measured * 1000:,.1f}", f"{measured / base:.2f}")
+        return row.name, f"`{row.measured.command}`", *figures, str(row.limit)
+
+    chosen = [row for row in ROWS if not words or any(word in row.name for word in words)]
+    header = ("graph", "command", "base, ms", "measured, ms", "ratio", "limit")
+    print_table("Wide, long and deep graphs", header, map(cells, chosen))
+    sys.exit(not all(within))
+
+
+if __name__ == "__main__":
+    main()
