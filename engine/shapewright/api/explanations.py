@@ -20,7 +20,8 @@ from shapewright.explain.parts import RANK, Part
 from shapewright.explain.places import Place, Site, Spot, Visit
 from shapewright.facts import DEAD, Open
 from shapewright.graph import CONSTANT, INPUT
-from shapewright.sizes.algebra.terms import Extreme, Symbol
+from shapewright.sizes.algebra.atoms import Extreme
+from shapewright.sizes.algebra.terms import Symbol
 from shapewright.solver import ASSUMED
 from shapewright.solver.outcome import Problem
 

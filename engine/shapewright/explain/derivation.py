@@ -13,7 +13,7 @@ from shapewright.facts import Cells, lattice
 from shapewright.facts.origins import Origin
 from shapewright.language.runtime.trial import Write
 from shapewright.sizes import Condition, Expr, Size, Symbol
-from shapewright.sizes.algebra.terms import Quotient
+from shapewright.sizes.algebra.atoms import Quotient
 
 MAX_PERTURBED: Final = 16
 MAX_LOOKAHEAD: Final = 8

@@ -3,6 +3,7 @@
 from itertools import combinations
 from math import gcd
 
+from shapewright.sizes.algebra.atoms import Extreme, Quotient
 from shapewright.sizes.algebra.bounding import terms_interval
 from shapewright.sizes.algebra.interning import interned, memoised
 from shapewright.sizes.algebra.polynomials import (
@@ -16,8 +17,6 @@ from shapewright.sizes.algebra.polynomials import (
 from shapewright.sizes.algebra.terms import (
     MAX_WEIGHT,
     Expr,
-    Extreme,
-    Quotient,
     Size,
     Terms,
     monomial_order,

@@ -7,6 +7,17 @@ a symbol with another is replaced by what it is made of, until the shared parts 
 from collections.abc import Iterator
 from math import gcd
 
+from shapewright.sizes.algebra.atoms import (
+    Broadcast,
+    Compound,
+    Extreme,
+    Minimum,
+    Quotient,
+    Root,
+    Rounded,
+    Select,
+)
+from shapewright.sizes.algebra.conditions import Comparison, Conjunction
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.intervals import BELOW_ALL, Bound, Interval, product_interval
 from shapewright.sizes.algebra.polynomials import (
@@ -19,20 +30,10 @@ from shapewright.sizes.algebra.polynomials import (
     times,
 )
 from shapewright.sizes.algebra.terms import (
-    Broadcast,
-    Comparison,
-    Compound,
     Condition,
-    Conjunction,
     Expr,
-    Extreme,
-    Minimum,
     Monomial,
-    Quotient,
     Real,
-    Root,
-    Rounded,
-    Select,
     Size,
     Term,
     Terms,

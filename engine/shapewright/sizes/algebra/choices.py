@@ -5,28 +5,23 @@ from itertools import chain
 from typing import Any
 
 from shapewright.sizes.algebra.arithmetic import replace_atom
+from shapewright.sizes.algebra.atoms import Broadcast, Maximum, Minimum, Select, compound
 from shapewright.sizes.algebra.bounding import select_interval
 from shapewright.sizes.algebra.comparisons import at_least, equal, members, vanishing
+from shapewright.sizes.algebra.conditions import Comparison, Disjunction
 from shapewright.sizes.algebra.extremes import extreme
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.interpolation import plainer
 from shapewright.sizes.algebra.logic import all_of, any_of, conjuncts, implies, opposite
 from shapewright.sizes.algebra.polynomials import atoms_of
 from shapewright.sizes.algebra.terms import (
-    Broadcast,
-    Comparison,
     Condition,
-    Disjunction,
     Expr,
-    Maximum,
-    Minimum,
-    Select,
     Size,
     Steps,
     Symbol,
     Truth,
     bounds,
-    compound,
     is_total,
     order_of,
     symbols_of,

@@ -9,24 +9,12 @@ from shapewright.sizes.algebra.arithmetic import (
     primitive,
     replace_atom,
 )
+from shapewright.sizes.algebra.atoms import Broadcast, Compound, Extreme, Minimum, Quotient, Select
+from shapewright.sizes.algebra.conditions import Comparison, comparison
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.logic import all_of, any_of, negate
 from shapewright.sizes.algebra.polynomials import atoms_of
-from shapewright.sizes.algebra.terms import (
-    MAX_WEIGHT,
-    Broadcast,
-    Comparison,
-    Compound,
-    Condition,
-    Expr,
-    Extreme,
-    Minimum,
-    Quotient,
-    Select,
-    Size,
-    Truth,
-    comparison,
-)
+from shapewright.sizes.algebra.terms import MAX_WEIGHT, Condition, Expr, Size, Truth
 
 # Opening a choice recurses into the choices inside it, several calls deep for each.
 _MAX_OPENED_WEIGHT = 100

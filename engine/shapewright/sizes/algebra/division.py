@@ -3,22 +3,14 @@
 from math import gcd, prod
 
 from shapewright.sizes.algebra.arithmetic import collect, factorise, from_terms, lone_quotient
+from shapewright.sizes.algebra.atoms import Extreme, Maximum, Minimum, Quotient, compound
 from shapewright.sizes.algebra.choices import maximum, minimum, select
 from shapewright.sizes.algebra.comparisons import at_least
 from shapewright.sizes.algebra.extremes import extreme
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.intervals import quotient_interval
 from shapewright.sizes.algebra.polynomials import divide, divide_exactly, expand
-from shapewright.sizes.algebra.terms import (
-    Expr,
-    Extreme,
-    Maximum,
-    Minimum,
-    Quotient,
-    Size,
-    bounds,
-    compound,
-)
+from shapewright.sizes.algebra.terms import Expr, Size, bounds
 
 
 def ceildiv(a: Size, b: Size) -> Size:

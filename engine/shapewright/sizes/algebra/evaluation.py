@@ -7,21 +7,22 @@ from math import isqrt
 from typing import Any, overload
 
 from shapewright.errors import InputError
-from shapewright.sizes.algebra.floats import Exact, compute
-from shapewright.sizes.algebra.logic import join_parts
-from shapewright.sizes.algebra.terms import (
+from shapewright.sizes.algebra.atoms import (
     Broadcast,
-    Comparison,
-    Condition,
     Extreme,
-    Junction,
     Minimum,
-    Number,
     Quotient,
-    Real,
     Root,
     Rounded,
     Select,
+)
+from shapewright.sizes.algebra.conditions import Comparison, Junction
+from shapewright.sizes.algebra.floats import Exact, compute
+from shapewright.sizes.algebra.logic import join_parts
+from shapewright.sizes.algebra.terms import (
+    Condition,
+    Number,
+    Real,
     Size,
     Steps,
     Sum,

@@ -3,20 +3,11 @@
 from collections.abc import Iterable
 
 from shapewright.sizes.algebra.arithmetic import primitive, replace_atom
+from shapewright.sizes.algebra.atoms import Extreme, Maximum, Minimum, compound
 from shapewright.sizes.algebra.comparisons import at_least
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.polynomials import atoms_of
-from shapewright.sizes.algebra.terms import (
-    Expr,
-    Extreme,
-    Maximum,
-    Minimum,
-    Size,
-    bounds,
-    compound,
-    order_of,
-    symbols_of,
-)
+from shapewright.sizes.algebra.terms import Expr, Size, bounds, order_of, symbols_of
 
 # Past this many parts, an extreme no longer compares each with each.
 _MAX_COMPARED = 12

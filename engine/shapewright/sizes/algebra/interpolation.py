@@ -8,23 +8,14 @@ from collections import Counter
 from itertools import pairwise
 
 from shapewright.sizes.algebra.arithmetic import primitive
+from shapewright.sizes.algebra.atoms import Compound, Extreme, Maximum, Minimum, Select
+from shapewright.sizes.algebra.conditions import comparison
 from shapewright.sizes.algebra.evaluation import value_of
 from shapewright.sizes.algebra.extremes import absorbed, extreme
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.periodic import period_near, solutions
 from shapewright.sizes.algebra.polynomials import atoms_of
-from shapewright.sizes.algebra.terms import (
-    Compound,
-    Expr,
-    Extreme,
-    Maximum,
-    Minimum,
-    Select,
-    Size,
-    Sum,
-    Symbol,
-    comparison,
-)
+from shapewright.sizes.algebra.terms import Expr, Size, Sum, Symbol
 
 # Lighter terms are plain enough, and heavier ones take too long.
 _WEIGHTS = range(8, 100)

@@ -3,19 +3,17 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from shapewright.sizes.algebra.interning import memoised
-from shapewright.sizes.algebra.intervals import Bound
-from shapewright.sizes.algebra.terms import (
+from shapewright.sizes.algebra.conditions import (
     Comparison,
-    Condition,
     Conjunction,
     Disjunction,
-    Expr,
     Junction,
-    Truth,
     comparison,
     junction,
 )
+from shapewright.sizes.algebra.interning import memoised
+from shapewright.sizes.algebra.intervals import Bound
+from shapewright.sizes.algebra.terms import Condition, Expr, Truth
 
 
 def negate(truth: Truth) -> Truth:

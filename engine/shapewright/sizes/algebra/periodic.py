@@ -11,26 +11,20 @@ from collections.abc import Iterator
 from math import gcd
 from typing import NamedTuple
 
-from shapewright.sizes.algebra.bounding import never_falls
-from shapewright.sizes.algebra.evaluation import value_of
-from shapewright.sizes.algebra.interning import memoised
-from shapewright.sizes.algebra.terms import (
+from shapewright.sizes.algebra.atoms import (
     Broadcast,
-    Comparison,
-    Condition,
-    Conjunction,
     Extreme,
-    Junction,
     Minimum,
     Quotient,
     Root,
     Rounded,
     Select,
-    Size,
-    Steps,
-    Symbol,
-    Truth,
 )
+from shapewright.sizes.algebra.bounding import never_falls
+from shapewright.sizes.algebra.conditions import Comparison, Conjunction, Junction
+from shapewright.sizes.algebra.evaluation import value_of
+from shapewright.sizes.algebra.interning import memoised
+from shapewright.sizes.algebra.terms import Condition, Size, Steps, Symbol, Truth
 
 MAX_PERIOD = 4096
 # Allowed beyond a few for each class. A non-linear size advances one value at a time.

@@ -8,6 +8,7 @@ from typing import Any, Final, TypeAlias, cast
 
 from shapewright.sizes.algebra import floats
 from shapewright.sizes.algebra.arithmetic import factorise, primitive
+from shapewright.sizes.algebra.atoms import Ceiling, Floor, Nearest, Root, compound
 from shapewright.sizes.algebra.choices import maximum, minimum, select
 from shapewright.sizes.algebra.comparisons import at_least, equal
 from shapewright.sizes.algebra.division import ceildiv
@@ -15,19 +16,14 @@ from shapewright.sizes.algebra.floats import PRECISION, ROUNDINGS, Ends
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.logic import all_of
 from shapewright.sizes.algebra.terms import (
-    Ceiling,
     Condition,
     Expr,
-    Floor,
-    Nearest,
     Number,
     Real,
-    Root,
     Size,
     Term,
     Truth,
     bounds,
-    compound,
     order_of,
     real_term,
     symbol,

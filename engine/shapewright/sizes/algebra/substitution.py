@@ -6,23 +6,17 @@ from typing import cast, overload
 
 from shapewright.sizes.algebra import choices, comparisons
 from shapewright.sizes.algebra.arithmetic import collect
+from shapewright.sizes.algebra.atoms import Broadcast, Extreme, Quotient, Root, Rounded, Select
+from shapewright.sizes.algebra.conditions import Comparison, Junction
 from shapewright.sizes.algebra.extremes import extreme
 from shapewright.sizes.algebra.logic import join_parts, negate
 from shapewright.sizes.algebra.polynomials import Polynomial, add_product, expand, split
 from shapewright.sizes.algebra.reals import integer_root, real, to_integer
 from shapewright.sizes.algebra.terms import (
-    Broadcast,
-    Comparison,
     Condition,
     Expr,
-    Extreme,
-    Junction,
     Number,
-    Quotient,
     Real,
-    Root,
-    Rounded,
-    Select,
     Size,
     Steps,
     Symbol,

@@ -1,7 +1,6 @@
-"""The classes of sizes and conditions. Only the rewrites create them, always in normal form.
+"""Sizes, reals and conditions, and their order. Only the rewrites create them, in normal form.
 
-A size is a polynomial over *atoms*: symbols, quotients, extremes, broadcasts, selects and
-rounded reals.
+A size is a polynomial over *atoms*: the symbols here, and the compounds of `atoms`.
 Every field, bounds included, follows from the normal form alone and never changes, so no
 result depends on what was computed before.
 """
@@ -11,7 +10,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from fractions import Fraction
-from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
+from typing import Any, ClassVar, TypeAlias
 
 from shapewright.sizes.algebra.interning import intern, interned
 from shapewright.sizes.algebra.intervals import Bound, as_bound
@@ -21,9 +20,7 @@ MAX_WEIGHT = 300
 
 Monomial: TypeAlias = tuple["Expr", ...]
 Terms: TypeAlias = tuple[tuple[Monomial, int], ...]
-Relation: TypeAlias = Literal["==", "!=", ">=", "<="]
 SortKey: TypeAlias = tuple[Any, ...]
-_Compound = TypeVar("_Compound", bound="Compound")
 
 
 class Term:
@@ -198,109 +195,6 @@ def size_of_terms(terms: Terms, constant: int, lo: Bound, hi: Bound) -> Expr:
     return found
 
 
-class Compound(Expr):
-    """An atom made of other terms."""
-
-    __slots__ = ("parts",)
-
-    parts: tuple[Any, ...]
-
-    def __init__(self, parts: tuple[Any, ...], lo: Bound, hi: Bound) -> None:
-        self.parts, self.lo, self.hi = parts, lo, hi
-        self.terms, self.constant = (((self,), 1),), 0
-        self._hold(parts)
-
-    def _sort_key(self) -> SortKey:
-        return tuple(map(order_of, self.parts))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return compound, (type(self), self.parts, self.lo, self.hi)
-
-
-def compound(kind: type[_Compound], parts: tuple[Any, ...], lo: Bound, hi: Bound) -> Size:
-    if lo >= hi:
-        return int(lo)
-    found: _Compound = interned((kind, parts)) or intern((kind, parts), kind(parts, lo, hi))
-    return found
-
-
-class Quotient(Compound):
-    """`parts[0] // parts[1]`. A constant divisor is at least 2."""
-
-    __slots__ = ()
-    parts: tuple[Size, Size]
-
-    def __init__(self, parts: tuple[Size, Size], lo: Bound, hi: Bound) -> None:
-        super().__init__(parts, lo, hi)
-        divisor = parts[1]
-        self.partial |= isinstance(divisor, Expr) and divisor.lo <= 0 <= divisor.hi
-
-
-class Extreme(Compound):
-    """The least or greatest of `parts`, none of which is known to make another needless."""
-
-    __slots__ = ()
-    parts: tuple[Size, ...]
-
-
-class Minimum(Extreme):
-    __slots__ = ()
-
-
-class Maximum(Extreme):
-    __slots__ = ()
-
-
-class Broadcast(Compound):
-    """The one value other than 1 among `parts`, else 1. Undefined if there are two such values."""
-
-    __slots__ = ()
-    parts: tuple[Expr, ...]
-
-    def __init__(self, parts: tuple[Expr, ...], lo: Bound, hi: Bound) -> None:
-        super().__init__(parts, lo, hi)
-        self.partial = True
-        if lo < 1:
-            self.weight *= 2  # Its text names each part twice.
-
-
-class Select(Compound):
-    """`parts[1] if parts[0] else parts[2]`. The arm that is not chosen may be undefined."""
-
-    __slots__ = ()
-    parts: tuple[Condition, Size, Size]
-
-
-class Rounded(Compound):
-    """The integer that the function named `rounding` makes of the real `parts[0]`."""
-
-    __slots__ = ()
-    parts: tuple[Real]
-    rounding: ClassVar[str]
-
-
-class Floor(Rounded):
-    __slots__ = ()
-    rounding = "floor"
-
-
-class Ceiling(Rounded):
-    __slots__ = ()
-    rounding = "ceil"
-
-
-class Nearest(Rounded):
-    __slots__ = ()
-    rounding = "round"
-
-
-class Root(Compound):
-    """`isqrt(parts[0])`, of a size that is not negative."""
-
-    __slots__ = ()
-    parts: tuple[Expr]
-
-
 class Real(Term):
     """An `operation` on `parts`, in exact arithmetic. Rounding to a float is an operation too.
 
@@ -345,59 +239,6 @@ class Condition(Term):
 
 
 Truth: TypeAlias = bool | Condition
-
-
-class Comparison(Condition):
-    """`size` against a number. It has no constant and coprime coefficients, the first positive."""
-
-    __slots__ = ("limit", "relation", "size")
-
-    def __init__(self, size: Expr, relation: Relation, limit: int) -> None:
-        self.size, self.relation, self.limit = size, relation, limit
-        self.symbols, self.partial, self._order = size.symbols, size.partial, None
-        self.weight = size.weight + 2
-
-    def _sort_key(self) -> SortKey:
-        return (order_of(self.size), self.limit, self.relation)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return comparison, (self.size, self.relation, self.limit)
-
-
-def comparison(size: Expr, relation: Relation, limit: int) -> Comparison:
-    key = (size, relation, limit)
-    found: Comparison | None = interned(key)
-    return intern(key, Comparison(size, relation, limit)) if found is None else found
-
-
-class Junction(Condition):
-    """Two or more conditions, none of this kind. One that decides hides one that is undefined."""
-
-    __slots__ = ("parts",)
-
-    def __init__(self, parts: tuple[Condition, ...]) -> None:
-        self.parts = parts
-        self._hold(parts)
-
-    def _sort_key(self) -> SortKey:
-        return tuple(map(order_of, self.parts))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return junction, (type(self), self.parts)
-
-
-class Conjunction(Junction):
-    __slots__ = ()
-
-
-class Disjunction(Junction):
-    __slots__ = ()
-
-
-def junction(kind: type[Junction], parts: Iterable[Condition]) -> Junction:
-    key = (kind, tuple(sorted(parts, key=order_of)))
-    found: Junction | None = interned(key)
-    return intern(key, kind(key[1])) if found is None else found
 
 
 def bounds(size: Size) -> tuple[Bound, Bound]:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from shapewright.sizes.algebra.terms import Comparison, Sum, Term
+from shapewright.sizes.algebra.conditions import Comparison
+from shapewright.sizes.algebra.terms import Sum, Term
 
 
 def parts_of(term: Term) -> Sequence[Any]:

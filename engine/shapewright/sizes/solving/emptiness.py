@@ -4,20 +4,11 @@ Kernels treat empty tensors apart, which fills conditions with choices. Most of 
 than `batch >= 1 or seq >= 1`.
 """
 
+from shapewright.sizes.algebra.atoms import Broadcast, Extreme, Select
 from shapewright.sizes.algebra.comparisons import at_least
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.logic import all_of, any_of, negate
-from shapewright.sizes.algebra.terms import (
-    Broadcast,
-    Condition,
-    Extreme,
-    Select,
-    Symbol,
-    Truth,
-    is_total,
-    order_of,
-    symbol,
-)
+from shapewright.sizes.algebra.terms import Condition, Symbol, Truth, is_total, order_of, symbol
 from shapewright.sizes.algebra.walking import subterms
 
 _MAX_SYMBOLS = 4

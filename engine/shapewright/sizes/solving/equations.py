@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from shapewright.sizes.algebra.arithmetic import collect, is_linear
 from shapewright.sizes.algebra.comparisons import at_least, equal, vanishing
+from shapewright.sizes.algebra.conditions import Comparison, Conjunction
 from shapewright.sizes.algebra.intervals import ABOVE_ALL, BELOW_ALL, Bound, as_bound
 from shapewright.sizes.algebra.logic import all_of
 from shapewright.sizes.algebra.periodic import solutions
@@ -13,9 +14,7 @@ from shapewright.sizes.algebra.polynomials import atoms_of, expand, split
 from shapewright.sizes.algebra.substitution import substitute
 from shapewright.sizes.algebra.terms import (
     MAX_AXIS,
-    Comparison,
     Condition,
-    Conjunction,
     Expr,
     Size,
     Steps,

@@ -2,20 +2,13 @@
 
 from functools import reduce
 
+from shapewright.sizes.algebra.atoms import Quotient
 from shapewright.sizes.algebra.choices import maximum, minimum, select
 from shapewright.sizes.algebra.comparisons import at_least, equal
+from shapewright.sizes.algebra.conditions import Comparison, Disjunction, Junction
 from shapewright.sizes.algebra.logic import all_of, conjuncts
 from shapewright.sizes.algebra.substitution import linear
-from shapewright.sizes.algebra.terms import (
-    Comparison,
-    Condition,
-    Disjunction,
-    Junction,
-    Quotient,
-    Size,
-    Symbol,
-    Truth,
-)
+from shapewright.sizes.algebra.terms import Condition, Size, Symbol, Truth
 from shapewright.sizes.algebra.walking import subterms
 
 

@@ -5,14 +5,13 @@ from itertools import combinations, islice
 from typing import NamedTuple
 
 from shapewright.sizes.algebra.comparisons import at_least
+from shapewright.sizes.algebra.conditions import Comparison, Disjunction
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.logic import all_of, conjuncts
 from shapewright.sizes.algebra.periodic import solutions
 from shapewright.sizes.algebra.substitution import substitute
 from shapewright.sizes.algebra.terms import (
-    Comparison,
     Condition,
-    Disjunction,
     Expr,
     Size,
     Symbol,

@@ -4,26 +4,14 @@ from collections.abc import Hashable, Iterable, Iterator
 from functools import reduce
 from typing import Any, TypeVar, cast
 
+from shapewright.sizes.algebra.atoms import Broadcast, Extreme, Minimum, Select
 from shapewright.sizes.algebra.choices import broadcast, select
 from shapewright.sizes.algebra.comparisons import at_least, equal
+from shapewright.sizes.algebra.conditions import Comparison, Disjunction
 from shapewright.sizes.algebra.extremes import extreme
 from shapewright.sizes.algebra.logic import any_of, conjuncts, negate
 from shapewright.sizes.algebra.substitution import Rewriter
-from shapewright.sizes.algebra.terms import (
-    Broadcast,
-    Comparison,
-    Condition,
-    Disjunction,
-    Expr,
-    Extreme,
-    Minimum,
-    Select,
-    Size,
-    Term,
-    Truth,
-    is_total,
-    order_of,
-)
+from shapewright.sizes.algebra.terms import Condition, Expr, Size, Term, Truth, is_total, order_of
 from shapewright.sizes.algebra.walking import parts_of, subterms
 from shapewright.sizes.solving.refutation import refuted, unify
 from shapewright.sizes.solving.search import satisfiable

@@ -4,18 +4,11 @@ from collections.abc import Iterator
 from itertools import product
 from math import lcm, prod
 
+from shapewright.sizes.algebra.atoms import Quotient
 from shapewright.sizes.algebra.comparisons import equal
 from shapewright.sizes.algebra.logic import all_of, any_of
 from shapewright.sizes.algebra.substitution import substitute
-from shapewright.sizes.algebra.terms import (
-    Condition,
-    Quotient,
-    Size,
-    Symbol,
-    Truth,
-    order_of,
-    symbol,
-)
+from shapewright.sizes.algebra.terms import Condition, Size, Symbol, Truth, order_of, symbol
 from shapewright.sizes.algebra.walking import subterms
 
 _MAX_CLASSES = 256

@@ -3,24 +3,10 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
+from shapewright.sizes.algebra.atoms import Broadcast, Extreme, Minimum, Quotient, Select
+from shapewright.sizes.algebra.conditions import Comparison, Conjunction, Junction
 from shapewright.sizes.algebra.evaluation import value_of
-from shapewright.sizes.algebra.terms import (
-    Broadcast,
-    Comparison,
-    Conjunction,
-    Extreme,
-    Junction,
-    Minimum,
-    Quotient,
-    Real,
-    Select,
-    Size,
-    Steps,
-    Sum,
-    Symbol,
-    Term,
-    Truth,
-)
+from shapewright.sizes.algebra.terms import Real, Size, Steps, Sum, Symbol, Term, Truth
 from shapewright.sizes.algebra.walking import parts_of
 
 

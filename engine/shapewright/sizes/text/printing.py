@@ -7,25 +7,25 @@ from math import gcd, lcm
 from typing import Any, NamedTuple
 
 from shapewright.sizes.algebra.arithmetic import collect, factorise, is_linear
+from shapewright.sizes.algebra.atoms import (
+    Broadcast,
+    Extreme,
+    Minimum,
+    Quotient,
+    Root,
+    Rounded,
+    Select,
+)
+from shapewright.sizes.algebra.conditions import Comparison, Conjunction, Junction
 from shapewright.sizes.algebra.floats import PRECISION, compute
 from shapewright.sizes.algebra.polynomials import atoms_of, divide_exactly, expand, split
 from shapewright.sizes.algebra.substitution import Rewriter
 from shapewright.sizes.algebra.terms import (
-    Broadcast,
-    Comparison,
     Condition,
-    Conjunction,
     Expr,
-    Extreme,
-    Junction,
-    Minimum,
     Monomial,
     Number,
-    Quotient,
     Real,
-    Root,
-    Rounded,
-    Select,
     Size,
     Steps,
     Symbol,
