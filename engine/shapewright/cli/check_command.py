@@ -51,8 +51,10 @@ def command(rules: Sequence[str], as_json: bool) -> None:
 def _fault_json(fault: Fault) -> dict[str, Any]:
     return {
         "file": fault.source.name,
-        "line": fault.at[0],
-        "column": fault.at[1],
+        "line": fault.at.line,
+        "column": fault.at.column,
+        "end_line": fault.at.end_line,
+        "end_column": fault.at.end_column,
         "message": fault.message,
         "related": fault.related and _fault_json(fault.related),
     }

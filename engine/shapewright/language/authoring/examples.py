@@ -93,7 +93,7 @@ def failed_examples(entry: Entry) -> Iterator[Fault]:
     """A fault for each example of the rule that does not hold."""
     for example in entry.rule.examples:
         try:
-            problem = _problem(entry, example)
+            problem = example_problem(entry, example)
         except (Failure, *MISUSES) as error:
             problem = f"the example cannot be run: {error}"
         except Unreached:
@@ -102,7 +102,8 @@ def failed_examples(entry: Entry) -> Iterator[Fault]:
             yield Fault(entry.unit.source, example.at, problem)
 
 
-def _problem(entry: Entry, example: s.Example) -> str | None:
+def example_problem(entry: Entry, example: s.Example) -> str | None:
+    """Why an example does not hold. Raises whatever the rule or a sample does."""
     unit, rule = entry.unit, entry.rule
     inputs = [sample(unit, port, rule.dialect) for port in example.inputs]
     attrs = Record({setting.name: evaluate(unit, setting.value) for setting in example.settings})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Final
 
@@ -33,6 +34,9 @@ class ShippedUnit(Unit):
 
     def rule(self, excerpt: Excerpt) -> s.Rule:
         return self._alone(excerpt).rules[0]  # type: ignore[no-any-return]
+
+    def _own_names(self) -> Iterable[str]:
+        return self.outline.definitions
 
     def _own(self, name: str) -> s.Definition | None:
         excerpt = self.outline.definitions.get(name)

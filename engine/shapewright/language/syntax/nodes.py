@@ -23,6 +23,9 @@ class Span(NamedTuple):
     def through(self, last: Span) -> Span:
         return Span(self.line, self.column, last.end_line, last.end_column)
 
+    def holds(self, inner: Span) -> bool:
+        return self[:2] <= inner[:2] and inner[2:] <= self[2:]
+
 
 NOWHERE: Final = Span(1, 1, 1, 1)
 
@@ -339,6 +342,10 @@ class Module(Node):
     definitions: tuple[Definition, ...]
     rules: tuple[Rule, ...]
     at: Span
+
+
+def is_name(node: object, *names: str) -> bool:
+    return isinstance(node, Name) and node.name in names
 
 
 def children(node: Iterable[Any]) -> Iterator[Any]:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from shapewright.errors import RuleError
 from shapewright.language.syntax.nodes import Span
+
+_WORD: Final = re.compile(r"`[^`]+`|\w+")
 
 
 class Source(NamedTuple):
@@ -32,6 +36,16 @@ class Source(NamedTuple):
             line = error.object[: error.start].count(b"\n") + 1
             raise RuleError(f"{path}:{line}: a rule file must be saved as UTF-8") from None
 
+    def word_at(self, at: Span) -> Span:
+        """The name with which a node starts."""
+        word = _WORD.match(_lines(self.text)[at.line - 1], at.column - 1)
+        return Span(at.line, at.column, at.line, word.end() + 1) if word else at
+
+
+@functools.lru_cache(maxsize=8)
+def _lines(text: str) -> list[str]:
+    return text.split("\n")
+
 
 class Fault(NamedTuple):
     source: Source
@@ -41,9 +55,11 @@ class Fault(NamedTuple):
 
     def __str__(self) -> str:
         line, column = self.at[:2]
-        lines = self.source.text.split("\n")
+        lines = _lines(self.source.text)
         text = lines[min(line, len(lines)) - 1]
-        caret = " " * len(text[: column - 1].expandtabs(4)) + "^"
+        end = self.at.end_column - 1 if self.at.end_line == line else column
+        start, stop = (len(text[:i].expandtabs(4)) for i in (column - 1, end))
+        caret = " " * start + "^" * max(stop - start, 1)
         shown = f"{self.source.name}:{line}:{column}: {self.message}"
         shown += f"\n    {text.expandtabs(4).rstrip()}\n    {caret}"
         return f"{shown}\n{self.related}" if self.related else shown

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Final
 
 from shapewright.language.syntax import cache
@@ -37,6 +37,13 @@ class Unit:
             if definition := unit._own(name):
                 return unit, definition
         return None
+
+    def visible(self) -> list[str]:
+        """The names of the definitions that the file can call."""
+        return [name for unit in (self, *self.imports) for name in unit._own_names()]
+
+    def _own_names(self) -> Iterable[str]:
+        return self.definitions
 
     def _own(self, name: str) -> s.Definition | None:
         return self.definitions.get(name)
