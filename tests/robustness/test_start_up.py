@@ -45,18 +45,17 @@ def ended(process):
 def test_a_declaration_alone_parses_as_it_does_in_its_file(name):
     unit = shipped(name)
     module = unit.module
-    assert [item.path for item in module.imports] == unit.outline.imports
+    assert [item.path for item in module.imports] == list(unit.outline.imports)
     assert [unit.find(each.name) for each in module.definitions] == [
         (unit, each) for each in module.definitions
     ]
-    found = [(op, unit.rule(excerpt)) for op, excerpt in unit.outline.rules]
+    found = [(op, unit.alone(*excerpt).rules[0]) for op, *excerpt in unit.outline.rules]
     assert found == [(op, rule) for rule in module.rules for op in rule.ops]
 
 
 def test_one_definition_is_all_that_is_parsed(folder):
     assert ShippedUnit("prelude.shp").find("as_shape")
-    (entry,) = folder.iterdir()
-    assert entry.read_text().count('"Definition"') == 1
+    assert sum(entry.read_text().count('"Definition"') for entry in folder.iterdir()) == 1
 
 
 def test_two_first_runs_at_once_then_a_warm_one_then_a_damaged_cache(folder):

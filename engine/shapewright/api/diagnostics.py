@@ -12,6 +12,7 @@ from shapewright.api.nonempty import needing_empty_inputs
 from shapewright.facts import DEAD, UNKNOWN, lattice
 from shapewright.facts.origins import is_named
 from shapewright.facts.text import show
+from shapewright.language.runtime.trial import RuleFault
 from shapewright.sizes import Condition
 from shapewright.solver.outcome import Problem
 
@@ -35,7 +36,14 @@ class Diagnostic(NamedTuple):
 def errors(analysis: Analysis) -> list[Diagnostic]:
     """Those of `analysis.errors` come first, in their order."""
     found = [_diagnostic(analysis, problem) for problem in analysis.errors]
-    return found + _missing_rules(analysis) if analysis.strict else found
+    if not analysis.strict:
+        return found
+    faults = [_diagnostic(analysis, p) for p in analysis.problems if _is_refused(analysis, p)]
+    return [*found, *faults, *_missing_rules(analysis)]
+
+
+def _is_refused(analysis: Analysis, problem: Problem) -> bool:
+    return analysis.strict and isinstance(problem.failure, RuleFault)
 
 
 def warnings(analysis: Analysis) -> list[Diagnostic]:
@@ -44,7 +52,11 @@ def warnings(analysis: Analysis) -> list[Diagnostic]:
         "not applied": "its outputs are unknown: ",
         "caveat": "",
     }
-    others = [_diagnostic(analysis, p, leads[p.kind]) for p in analysis.problems if p.kind in leads]
+    others = [
+        _diagnostic(analysis, p, leads[p.kind])
+        for p in analysis.problems
+        if p.kind in leads and not _is_refused(analysis, p)
+    ]
     missing = () if analysis.strict else _missing_rules(analysis)
     return [*missing, *others, *_only_empty(analysis), *_stale(analysis)]
 

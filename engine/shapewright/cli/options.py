@@ -42,7 +42,7 @@ _OPTIONS = (
     ),
     click.option("--signature", metavar="KEY", help="Only this signature of a SavedModel."),
     click.option("--tags", metavar="TAG,...", help="The graph of a SavedModel with these tags."),
-    click.option("--strict", is_flag=True, help="Make an op without a rule an error."),
+    click.option("--strict", is_flag=True, help="Make a missing or faulty rule an error."),
     click.option(
         "--trust-annotations", is_flag=True, help="Believe the shapes that the file records."
     ),

@@ -133,7 +133,7 @@ class Context:
         except ShapewrightError:
             raise
         except MISUSES as misuse:
-            cause = Failure(str(misuse), where=rule.where if rule else "")
+            cause = self._diagnosed(misuse, node, inputs[:own])
             return _nothing_known(node, inputs, trial, "not applied", cause)
         if loses_handle(outputs.facts):
             trial.effects += escapes(inputs, declared_too=False)
@@ -143,6 +143,14 @@ class Context:
         dialect = registry.find(self.model.dialect)
         is_versioned = dialect and dialect.has_opsets and node.version is not None
         return Failure("has no rule" + (f" at opset {node.version}" if is_versioned else ""))
+
+    def _diagnosed(self, misuse: Exception, node: Node, inputs: Inputs) -> Failure:
+        from shapewright.language.library.misuse import diagnosed
+
+        entry = self.rules.find(node.op, node.version)
+        return (
+            diagnosed(misuse, entry, node.attrs.fields, inputs) if entry else Failure(str(misuse))
+        )
 
     def call(self, trial: Trial, function: FunctionRef, arguments: Sequence[Fact]) -> Any:
         return self.calls.call(trial, function, arguments)

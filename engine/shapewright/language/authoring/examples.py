@@ -13,6 +13,7 @@ from shapewright.facts.origins import is_named
 from shapewright.facts.text import show
 from shapewright.graph import registry
 from shapewright.language import syntax as s
+from shapewright.language.codegen.program import places_of
 from shapewright.language.codegen.rules import LINKER, CompiledRule, Outputs
 from shapewright.language.library.ruleset import Entry
 from shapewright.language.runtime import operators as ops
@@ -92,14 +93,17 @@ def _natural_dtype(items: Sequence[Any], dialect: str) -> str:
 def failed_examples(entry: Entry) -> Iterator[Fault]:
     """A fault for each example of the rule that does not hold."""
     for example in entry.rule.examples:
+        related = None
         try:
             problem = example_problem(entry, example)
         except (Failure, *MISUSES) as error:
             problem = f"the example cannot be run: {error}"
+            inside = [place for place in places_of(error) if not example.at.holds(place[1])]
+            related = Fault(*inside[-1], "it fails here") if inside else None
         except Unreached:
             problem = "the example cannot be run: it reads a field of something dead"
         if problem:
-            yield Fault(entry.unit.source, example.at, problem)
+            yield Fault(entry.unit.source, example.at, problem, related)
 
 
 def example_problem(entry: Entry, example: s.Example) -> str | None:

@@ -16,8 +16,16 @@ from shapewright.language import syntax as s
 from shapewright.language.authoring import examples
 from shapewright.language.check import check_sample
 from shapewright.language.codegen.rules import Outputs
+from shapewright.language.library.misuse import diagnosed
 from shapewright.language.library.ruleset import Entry
-from shapewright.language.runtime.trial import LATEST, MISUSES, Caveat, Failure, Unreached
+from shapewright.language.runtime.trial import (
+    LATEST,
+    MISUSES,
+    Caveat,
+    Failure,
+    RuleFault,
+    Unreached,
+)
 from shapewright.language.syntax.builder import parse_expression, parse_sample
 from shapewright.language.syntax.names import CONSTANTS, dtype_variables
 from shapewright.language.syntax.source import Source, refuse
@@ -66,7 +74,11 @@ def try_rule(
     except Failure as failure:
         return Outcome(warnings=warnings, error=failure)
     except MISUSES as error:
-        raise InputError(f"{entry.compiled.where}: the rule cannot be applied: {error}") from None
+        cause = diagnosed(error, entry, attrs.fields, inputs)
+        lead = (
+            "" if isinstance(cause, RuleFault) else f"{cause.where}: the rule cannot be applied: "
+        )
+        raise InputError(f"{lead}{cause}") from None
     warnings += [effect.text for effect in trial.effects if type(effect) is Caveat]
     if not results.complete:
         warnings.append("the number of outputs is unknown")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from shapewright.language import syntax as s
 from shapewright.language.check import types as t
 from shapewright.language.check.types import Type
-from shapewright.language.syntax.source import Fault
+from shapewright.language.syntax.source import Fault, Place
 from shapewright.language.syntax.unit import Unit
 
 
@@ -94,7 +94,7 @@ class Shared:
     """The faults that were excused, as their branches may be meant for other arguments."""
     unlike: list[tuple[Fault, Fault]] = field(default_factory=list)
     """Pairs of branches that give different types."""
-    settled: set[t.Place] = field(default_factory=set)
+    settled: set[Place] = field(default_factory=set)
     """The branches whose difference has been seen to do no harm, or has been reported."""
     depth: int = 0
     steps: int = 0
@@ -134,7 +134,7 @@ class Checker(ABC):
         if self.shared.observer:
             self.shared.observer(self.unit, node, found, names)
 
-    def place(self, node: s.Node) -> t.Place:
+    def place(self, node: s.Node) -> Place:
         return self.unit.source, node[-1]
 
     def expect(self, node: s.Expression, wanted: Type, user: str, names: Names) -> Type:
@@ -154,7 +154,7 @@ class Checker(ABC):
             self.settle(*[found] if wanted not in (t.ANY, t.LIST) else [])
         return t.narrowed(found, wanted)
 
-    def refuse(self, at: s.Span, need: str, found: Type, place: t.Place | None) -> None:
+    def refuse(self, at: s.Span, need: str, found: Type, place: Place | None) -> None:
         """Points at the one branch or item that is wrong, if there is one."""
         message = f"{need}, not {t.described(found)}"
         self.shared.settled.update([place] if place else [])
@@ -236,7 +236,7 @@ class Checker(ABC):
         return self.branches(test, names, [(node, way)], complete=False)
 
 
-def _unlike(cases: Sequence[tuple[Type, t.Place]]) -> list[tuple[Fault, Fault]]:
+def _unlike(cases: Sequence[tuple[Type, Place]]) -> list[tuple[Fault, Fault]]:
     return [
         (
             Fault(*there, f"this branch gives {t.described(b)}"),

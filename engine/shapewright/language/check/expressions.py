@@ -7,7 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, Final
 
 from shapewright.errors import suggestion
+from shapewright.facts import DEAD, Fact, Open
 from shapewright.facts.dtypes import DTYPES
+from shapewright.graph import FunctionRef
 from shapewright.language import syntax as s
 from shapewright.language.check import calls, patterns
 from shapewright.language.check import types as t
@@ -18,16 +20,25 @@ from shapewright.language.check.types import Type
 from shapewright.language.syntax.names import CONSTANTS, NODE_FIELDS
 
 NODE: Final = t.record(dict.fromkeys(NODE_FIELDS, t.TEXT) | {"outputs": t.SIZE, "version": t.SIZE})
+_TYPES: Final[dict[type, Type]] = {
+    bool: t.BOOL,
+    int: t.SIZE,
+    float: t.NUMBER,
+    Open: t.LIST,
+    Fact: t.TENSOR,
+    FunctionRef: t.FUNCTION,
+}
 _HAS_FIELDS: Final = t.either(t.TENSOR, t.RECORD)
 _SUBSCRIPTED: Final = t.either(t.LIST, t.DTYPE)
 _CONTAINER: Final = t.either(t.LIST, t.TEXT)
 
 
-def type_of_constant(value: object) -> Type:
+def type_of(value: object) -> Type:
     if isinstance(value, str):
         return t.DTYPE if value in DTYPES else t.PLAIN_TEXT
-    scalars: dict[type, Type] = {bool: t.BOOL, int: t.SIZE, float: t.NUMBER}
-    return scalars.get(type(value), t.NOTHING)
+    if type(value) is tuple:
+        return t.list_of(t.either(*map(type_of, value)))
+    return t.NOTHING if value is DEAD else _TYPES.get(type(value), t.NOTHING)
 
 
 class Inference(Checker):
@@ -82,7 +93,7 @@ class Inference(Checker):
             if found is NODE:
                 self.fault(node.at, f"use a field of `node`: {', '.join(NODE_FIELDS)}")
         elif name in CONSTANTS:
-            found = type_of_constant(CONSTANTS[name])
+            found = type_of(CONSTANTS[name])
         else:
             found = t.SIZE if self.in_example else t.ANY
             if name == "_":
@@ -94,7 +105,7 @@ class Inference(Checker):
         return found
 
     def _literal(self, node: s.Literal, _names: Names) -> Type:
-        return type_of_constant(node.value)
+        return type_of(node.value)
 
     def _listof(self, node: s.ListOf, names: Names) -> Type:
         return self.items(node.items, t.ANY, "", names)

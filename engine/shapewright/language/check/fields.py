@@ -27,7 +27,8 @@ def member(checker: Checker, base: Type, name: str, at: s.Span) -> Type:
         checker.mistyped(at, f"{t.described(wrong)} has no field `{name}`{hint}")
         return t.ANY
     options = [option for option in t.options_of(base) if not _lacking(option, name)]
-    if not any(name in fields_of(x) for x in options) and (meant := _meant(checker.unit, name)):
+    is_known = checker.in_call or any(name in fields_of(x) for x in options)
+    if not is_known and (meant := _meant(checker.unit, name)):
         checker.fault(at, f"nothing here has a field `{name}`; did you mean {meant!r}?")
     known = [fields_of(option).get(name, t.ANY) for option in options]
     if isinstance(base, t.Either) and base.places:

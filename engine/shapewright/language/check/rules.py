@@ -12,7 +12,7 @@ from shapewright.language import syntax as s
 from shapewright.language.check import calls, patterns
 from shapewright.language.check import types as t
 from shapewright.language.check.checker import Closure, Names, Observer, Shared, Variable
-from shapewright.language.check.expressions import NODE, Inference, type_of_constant
+from shapewright.language.check.expressions import NODE, Inference, type_of
 from shapewright.language.check.types import Type
 from shapewright.language.syntax.names import KINDS, dtype_variables
 from shapewright.language.syntax.source import Fault
@@ -66,6 +66,17 @@ def check_sample(unit: Unit, node: s.Port | s.Expression) -> list[Fault]:
     checker = RuleChecker(unit, Shared())
     checker.samples((node,))
     return checker.faults
+
+
+def attribute_faults(unit: Unit, rule: s.Rule, name: str, value: object) -> list[Fault]:
+    """Where a rule may fail because a node gives an attribute this value."""
+
+    def faults(found: Type) -> set[Fault]:
+        checker = RuleChecker(unit, Shared(), in_call=True)
+        checker.rule(rule.set(examples=()), {name: found})
+        return {*checker.faults, *checker.shared.suspects}
+
+    return sorted(faults(type_of(value)) - faults(t.NOTHING), key=lambda fault: fault.at)
 
 
 class RuleChecker(Inference):
@@ -147,7 +158,7 @@ class RuleChecker(Inference):
 
     def _choice(self, choice: s.Choice) -> Type:
         if isinstance(choice, s.Literal):
-            return type_of_constant(choice.value)
+            return type_of(choice.value)
         if isinstance(choice, s.ListKind):
             if not isinstance(choice.length, int | None):
                 self.fault(choice.at, "the length of a list must be a whole number")

@@ -9,12 +9,9 @@ import functools
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Final, TypeAlias
+from typing import Final
 
-from shapewright.language.syntax import Span
-from shapewright.language.syntax.source import Source
-
-Place: TypeAlias = tuple[Source, Span]
+from shapewright.language.syntax.source import Place
 
 _MAX_WEIGHT: Final = 300
 """A type with more parts becomes `ANY`, as a few lines can double a list again and again."""

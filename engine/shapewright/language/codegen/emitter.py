@@ -33,7 +33,7 @@ class Linking(Protocol):
 
 class Emitter(ABC):
     def __init__(self, unit: Unit, linker: Linking) -> None:
-        self.unit, self.linker, self.code = unit, linker, Program()
+        self.unit, self.linker, self.code = unit, linker, Program(unit.source)
 
     @abstractmethod
     def expression(self, node: s.Expression, scope: Environment) -> Value:

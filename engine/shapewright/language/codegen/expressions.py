@@ -32,7 +32,10 @@ class Compiler(Emitter):
         method: Callable[[Any, Environment], Value] = getattr(
             self, f"_{type(node).__name__.lower()}"
         )
-        return method(node, scope)
+        outer, self.code.at = self.code.at, node.at
+        value = method(node, scope)
+        self.code.at = outer
+        return value
 
     def _arm(self, node: s.Expression, scope: Environment) -> Value:
         if watcher := self.linker.arm(self.unit, node):
@@ -54,7 +57,9 @@ class Compiler(Emitter):
         return self.code.piece(self.code.constant, value)
 
     def _name(self, node: s.Name, scope: Environment) -> Value:
-        return scope.values.get(node.name) or self.code.constant(CONSTANTS[node.name])
+        return self.code.use(
+            scope.values.get(node.name) or self.code.constant(CONSTANTS[node.name])
+        )
 
     def _literal(self, node: s.Literal, _scope: Environment) -> Value:
         return self.code.constant(node.value)
@@ -218,10 +223,10 @@ class Compiler(Emitter):
             )
             if isinstance(arm.pattern, s.Name) and arm.pattern.name not in CONSTANTS:
                 return code.paste(body)
-            return self._branch(self._fits(arm.pattern, subject, scope), body, others)
+            return self._branch(self._fits(arm.pattern, code.use(subject), scope), body, others)
 
         where = code.constant(self.where(node.at))
-        chain = code.piece(code.let, f"ops.unsupported({subject}, {where})")
+        chain = code.piece(lambda: code.let(f"ops.unsupported({code.use(subject)}, {where})"))
         for arm in reversed(node.arms):
             chain = code.piece(tried, arm, chain)
         return code.paste(chain)

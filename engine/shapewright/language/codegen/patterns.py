@@ -26,7 +26,9 @@ def given(
 
     def write() -> Value:
         scope = Environment(outer)
-        Patterns(compiler, scope, fresh=set(bound_names(pattern))).match(pattern, value)
+        Patterns(compiler, scope, fresh=set(bound_names(pattern))).match(
+            pattern, compiler.code.use(value)
+        )
         return body(scope)
 
     return compiler.code.piece(write)
@@ -75,7 +77,7 @@ class Patterns:
     def _name(self, pattern: s.Name, value: Value) -> None:
         code, name = self.code, pattern.name
         if not self.is_new_name(pattern):
-            known = self.scope.values[name]
+            known = code.use(self.scope.values[name])
             self.compiler.observed(known, value)
             unified = f"{code.constant(_unified)}(trial, {code.constant(name)}, {known}, {value})"
             value = code.shortcut(f"{known} == {value}", known, unified)

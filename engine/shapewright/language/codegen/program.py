@@ -9,20 +9,22 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
-import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Final, TypeAlias
 
 from shapewright.facts import DEAD, UNKNOWN, Fact, Record, elements, lists
 from shapewright.language.runtime import operators
 from shapewright.language.runtime.trial import MAX_STEPS, Failure
+from shapewright.language.syntax import NOWHERE, Span
+from shapewright.language.syntax.source import Place, Source
 
 Value: TypeAlias = str
 """The name of a variable or of a constant."""
 
 # Python refuses more than 20 nested loops and handlers, so deeper code becomes a call.
 _MAX_HEIGHT: Final = 10
-_VARIABLE: Final = re.compile(r"\bv\d+")
+_PLACES: Final = "<places>"
+"""Among a program's globals: for each function's code, the place in the rule of each line."""
 _IN_SIGHT: Final = {
     "DEAD": DEAD,
     "MAX_STEPS": MAX_STEPS,
@@ -42,15 +44,14 @@ class Piece:
 
     def __init__(self) -> None:
         self.lines: list[str] = []
+        self.spans: list[Span] = []
+        """For each line, the part of the rule that it computes."""
         self.result: Value = ""
         self.own: set[Value] = set()
         """The variables that the lines set."""
+        self.used: set[Value] = set()
+        """Those that they may take from around them."""
         self.depth = self.height = 0
-
-    @functools.cached_property
-    def free(self) -> list[Value]:
-        """The variables that the lines take from around them."""
-        return sorted({*_VARIABLE.findall(" ".join([*self.lines, self.result]))} - self.own)
 
 
 class Function:
@@ -68,6 +69,7 @@ class Function:
     def compiled(self) -> Callable[..., Any]:
         defined: dict[str, Callable[..., Any]] = {}
         exec(compile(self.source, "<rule>", "exec"), self._names, defined)
+        self._names[_PLACES][1][defined["rule"].__code__] = self._piece.spans
         return defined["rule"]
 
     def __call__(self, *arguments: Any) -> Any:
@@ -77,8 +79,10 @@ class Function:
 class Program:
     """The code of one rule or top-level definition, while it is written."""
 
-    def __init__(self) -> None:
-        self._names: dict[str, Any] = dict(_IN_SIGHT)
+    def __init__(self, source: Source) -> None:
+        self.at = NOWHERE
+        """The part of the rule whose lines are being written."""
+        self._names: dict[str, Any] = {**_IN_SIGHT, _PLACES: (source, {})}
         self._kinds: dict[Value, type] = {}
         self._numbers = itertools.count()
         self._piece = Piece()
@@ -112,6 +116,12 @@ class Program:
             self._kinds[name] = kind
         return name
 
+    def use(self, value: Value) -> Value:
+        """Notes that a value is read which another piece may have set."""
+        if value not in self.constants:
+            self._piece.used.add(value)
+        return value
+
     def kind(self, value: Value) -> type | None:
         return self._kinds.get(value)
 
@@ -124,6 +134,7 @@ class Program:
 
     def line(self, text: str) -> None:
         self._piece.lines.append(" " * self._piece.depth + text)
+        self._piece.spans.append(self.at)
 
     def let(self, text: str, kind: type | None = None) -> Value:
         name = self.variable(kind)
@@ -165,7 +176,9 @@ class Program:
             return self.let(self.lifted(piece).call())
         here, margin = self._piece, " " * self._piece.depth
         here.lines += [margin + line for line in piece.lines]
+        here.spans += piece.spans
         here.own |= piece.own
+        here.used |= piece.used
         here.height = max(here.height, here.depth + piece.height)
         return piece.result
 
@@ -173,21 +186,36 @@ class Program:
         return Function(piece, parameters, self._names)
 
     def lifted(self, piece: Piece, *parameters: Value) -> Lifted:
-        free = [name for name in piece.free if name not in parameters]
-        return Lifted(self.callee(self.function(piece, *free, *parameters)), free)
+        free = sorted(piece.used - piece.own - set(parameters))
+        return Lifted(self, self.callee(self.function(piece, *free, *parameters)), free)
 
 
 class Lifted:
     """A piece made a function, which takes the variables around it as its first arguments."""
 
-    def __init__(self, name: Value, free: list[Value]) -> None:
-        self._name, self._given = name, ["trial", *free]
+    def __init__(self, program: Program, name: Value, free: list[Value]) -> None:
+        self._program, self._name, self._free = program, name, free
 
     def call(self, *arguments: Value) -> str:
-        return f"{self._name}({', '.join([*self._given, *arguments])})"
+        return f"{self._name}({', '.join([*self._given(), *arguments])})"
 
     def closure(self) -> str:
-        return f"partial({self._name}, {', '.join(self._given)})"
+        return f"partial({self._name}, {', '.join(self._given())})"
+
+    def _given(self) -> list[Value]:
+        return ["trial", *map(self._program.use, self._free)]
+
+
+def places_of(error: BaseException) -> list[Place]:
+    """The parts of rules that were running when this was raised, the innermost last."""
+    places, entry = [], error.__traceback__
+    while entry:
+        source, spans = entry.tb_frame.f_globals.get(_PLACES, (None, {}))
+        if lines := spans.get(entry.tb_frame.f_code):
+            # The first line of a function is its header.
+            places.append((source, lines[entry.tb_lineno - 2]))
+        entry = entry.tb_next
+    return places
 
 
 def listed(values: Iterable[str]) -> str:

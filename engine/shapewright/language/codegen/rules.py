@@ -77,6 +77,7 @@ class CompiledRule:
         self._is_flat = not any(port.when or port.arity == "..." for port in rule.outputs)
         self._binder = Binder(rule) if registry.named(rule.dialect).has_named_arguments else None
         code = compiler.code
+        code.at = rule.at
         attrs, inputs, node = code.parameter(), code.parameter(), code.parameter()
         scope.values["node"] = node
         scope.dtypes = dtype_variables(rule.inputs + rule.outputs)

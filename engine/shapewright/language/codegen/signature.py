@@ -21,7 +21,7 @@ from shapewright.language.syntax.names import KINDS, bound_names, dtype_variable
 def attributes(compiler: Emitter, rule: s.Rule, scope: Environment, attrs: Value) -> None:
     """Binds the attributes. A dtype variable of the inputs is also an optional attribute."""
     code, inferred = compiler.code, dtype_variables(rule.inputs)
-    for name, choices, default, _ in rule.attributes:
+    for name, choices, default, code.at in rule.attributes:
         value = code.let(f"{attrs}.get({code.constant(name)})")
         with code.block(f"if {value} is None"):
             if default and name not in inferred:
@@ -124,6 +124,7 @@ def deal(ports: Sequence[s.Port], counts: Sequence[Any], given: Sequence[Any]) -
 
 def _input(compiler: Emitter, port: s.Port, scope: Environment, given: Value) -> None:
     code = compiler.code
+    code.at = port.at
     parts = {"dtype": port.dtype, "shape": port.shape, "value": port.value, "contents": port.holds}
     names = [name for pattern in parts.values() for name in bound_names(pattern)]
     new = [name for name in dict.fromkeys(names) if name not in scope.values]
@@ -157,6 +158,7 @@ def _input(compiler: Emitter, port: s.Port, scope: Environment, given: Value) ->
 def output(compiler: Emitter, port: s.Port, scope: Environment) -> Value:
     """One output: a fact, or for a variadic one a list of facts."""
     code = compiler.code
+    code.at = port.at
 
     def stated(part: s.Expression | None, otherwise: Any) -> Value:
         return compiler.expression(part, scope) if part else code.constant(otherwise)

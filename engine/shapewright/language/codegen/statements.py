@@ -23,6 +23,7 @@ def sequence(
 ) -> Value:
     """Writes the statements, then what `finish` writes in the scope that they leave."""
     for i, statement in enumerate(statements):
+        compiler.code.at = statement.at
         if isinstance(statement, s.Choose):
             return _choose(compiler, statement, statements[i + 1 :], scope, finish)
         if isinstance(statement, s.Definition):
@@ -120,7 +121,7 @@ def _violation(compiler: Emitter, test: s.Expression, scope: Environment) -> str
             compiler.observed(a, b)
             return f"{a} != {b} and (clash := {constant(_unequal)}(trial, {a}, {b}))"
         case s.FunctionCall("all", (argument,)) if not (
-            compiler.unit.find("all") or isinstance(argument, s.Run)
+            "all" in scope.functions or compiler.unit.find("all") or isinstance(argument, s.Run)
         ):
             tests = compiler.expression(argument, scope)
             return f"(clash := {constant(_first_broken)}(trial, {tests}))"

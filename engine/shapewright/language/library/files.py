@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Final
+from typing import Final, TypeAlias
 
 from shapewright.language import syntax as s
-from shapewright.language.library.outline import Excerpt, outline
 from shapewright.language.syntax import cache
 from shapewright.language.syntax.source import Fault, Source, refuse
 from shapewright.language.syntax.unit import LIBRARY, Unit
 
-__all__ = ["LIBRARY", "ShippedUnit", "link", "shipped"]
+__all__ = ["LIBRARY", "Excerpt", "ShippedRules", "ShippedUnit", "link", "shipped"]
 
 PRELUDE: Final = "prelude.shp"
 
@@ -23,31 +23,30 @@ class ShippedUnit(Unit):
     """Parses a declaration when it is first needed, and the whole file only for `module`."""
 
     def __init__(self, name: str) -> None:
-        source = Source.read(LIBRARY / name, name)
-        self.outline = outline(source.text)
+        source = _read(name)
+        self.outline = cache.outlined(source)
         imported = [*self.outline.imports, PRELUDE] if name != PRELUDE else []
         super().__init__(source, [shipped(other) for other in imported])
-        self._parsed: dict[Excerpt, s.Module] = {}
+        self._lines = {name: lines for name, *lines in self.outline.definitions}
+        self._parsed: dict[int, s.Module] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
         return shipped, (self.source.name,)
 
-    def rule(self, excerpt: Excerpt) -> s.Rule:
-        return self._alone(excerpt).rules[0]  # type: ignore[no-any-return]
+    def alone(self, start: int, stop: int, header: str = "") -> s.Module:
+        """A file with just the declaration on these lines."""
+        if start not in self._parsed:
+            gap = "\n" * (start - 1 - header.count("\n"))
+            source = self.source._replace(text=header + gap + self.source.lines(start, stop))
+            # Of two threads that parse at once, both get the module that was stored first.
+            self._parsed.setdefault(start, cache.parsed(source))
+        return self._parsed[start]
 
     def _own_names(self) -> Iterable[str]:
-        return self.outline.definitions
+        return self._lines
 
     def _own(self, name: str) -> s.Definition | None:
-        excerpt = self.outline.definitions.get(name)
-        return self._alone(excerpt).definitions[0] if excerpt else None
-
-    def _alone(self, excerpt: Excerpt) -> s.Module:
-        if excerpt not in self._parsed:
-            source = self.source._replace(text=excerpt.alone(self.source.text))
-            # Of two threads that parse at once, both get the module that was stored first.
-            self._parsed.setdefault(excerpt, cache.parsed(source))
-        return self._parsed[excerpt]
+        return self.alone(*self._lines[name]).definitions[0] if name in self._lines else None
 
 
 def link(source: Source, importers: tuple[Path, ...] = ()) -> Unit:
@@ -65,6 +64,46 @@ def link(source: Source, importers: tuple[Path, ...] = ()) -> Unit:
 def shipped(name: str) -> ShippedUnit:
     """A file of the library, by its path there."""
     return ShippedUnit(name)
+
+
+@functools.cache
+def _read(name: str) -> Source:
+    return Source.read(LIBRARY / name, name)
+
+
+Excerpt: TypeAlias = tuple[ShippedUnit, int, int, str]
+"""A file, and the arguments of its `alone`."""
+
+
+class ShippedRules(Mapping[str, Sequence[Excerpt]]):
+    """Where the rules of each op stand. Only a file whose headings have its words is outlined."""
+
+    def __init__(self, folder: Path) -> None:
+        prefix = folder.relative_to(LIBRARY).as_posix()
+        names = [f"{prefix}/{path.name}" for path in sorted(folder.glob("*.shp"))]
+        self._words = {name: _words(_read(name).headings()) for name in names}
+        self._found = functools.lru_cache(maxsize=4096)(self._find)
+
+    def __getitem__(self, op: str) -> Sequence[Excerpt]:
+        if found := isinstance(op, str) and self._found(op):
+            return found
+        raise KeyError(op)
+
+    def _find(self, op: str) -> list[Excerpt]:
+        wanted = _words(op)
+        names = [name for name, words in self._words.items() if wanted <= words]
+        rules = [(unit, rule) for unit in map(shipped, names) for rule in unit.outline.rules]
+        return [(unit, *rule[1:]) for unit, rule in rules if rule[0] == op]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({rule[0] for name in self._words for rule in shipped(name).outline.rules})
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text))
 
 
 def _imported(source: Source, item: s.Import, importers: tuple[Path, ...]) -> Unit:

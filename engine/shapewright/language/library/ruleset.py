@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pyrsistent import PMap, pmap
 
@@ -15,12 +15,15 @@ from shapewright.errors import RuleError, suggestion
 from shapewright.graph import registry
 from shapewright.language import syntax as s
 from shapewright.language.codegen.rules import CompiledDeclaration, CompiledRule
-from shapewright.language.library.files import LIBRARY, ShippedUnit, link, shipped
-from shapewright.language.library.outline import Excerpt
+from shapewright.language.library.files import (
+    LIBRARY,
+    Excerpt,
+    ShippedRules,
+    ShippedUnit,
+    link,
+)
 from shapewright.language.syntax.source import Fault, Source, refuse
 from shapewright.language.syntax.unit import Unit
-
-Place: TypeAlias = tuple[ShippedUnit, Excerpt]
 
 
 class Entry:
@@ -55,7 +58,7 @@ class RuleSet:
     def __init__(
         self,
         dialect: str,
-        library: Mapping[str, list[Place]],
+        library: Mapping[str, Sequence[Excerpt]],
         added: PMap[str, tuple[Entry, ...]] | None = None,
     ) -> None:
         self.dialect = dialect
@@ -228,14 +231,9 @@ def installed_rules(dialect: str) -> RuleSet:
     folder = registry.named(dialect).rules
     if folder is None or not folder.is_relative_to(LIBRARY):
         return RuleSet(dialect, {}).with_units(read_units([folder] if folder else []))
-    index: dict[str, list[Place]] = {}
-    for path in sorted(folder.glob("*.shp")):
-        unit = shipped(path.relative_to(LIBRARY).as_posix())
-        for op, excerpt in unit.outline.rules:
-            index.setdefault(op, []).append((unit, excerpt))
-    return RuleSet(dialect, index)
+    return RuleSet(dialect, ShippedRules(folder))
 
 
 @functools.cache
-def _shipped_entry(unit: ShippedUnit, excerpt: Excerpt) -> Entry:
-    return Entry(unit, unit.rule(excerpt))
+def _shipped_entry(unit: ShippedUnit, start: int, stop: int, header: str) -> Entry:
+    return Entry(unit, unit.alone(start, stop, header).rules[0])

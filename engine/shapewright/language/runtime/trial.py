@@ -51,6 +51,10 @@ class Failure(Exception):
         return ()
 
 
+class RuleFault(Failure):
+    """Why a rule could not be applied, where the rule itself is to blame."""
+
+
 class Unreached(Exception):
     """The rule used something dead, so its own results are dead."""
 

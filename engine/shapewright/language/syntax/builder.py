@@ -49,6 +49,24 @@ def parse_module(source: Source) -> s.Module:
     return _Builder(source).build(parse_tree(source))  # type: ignore[no-any-return]
 
 
+def parse_outline(source: Source) -> s.Outline:
+    """Of a file in the canonical form. Only the start of each declaration is parsed."""
+    tree = parse_tree(source._replace(text=source.headings()), "outline")
+    builder, imports, definitions, rules = _Builder(source), [], [], []
+    for heading, lines in zip(tree.children, source.paragraphs(), strict=True):
+        match builder.build(heading):
+            case s.Import(path):
+                imports.append(path)
+            case str(name):
+                definitions.append((name, *lines))
+            case tuple(ops):
+                header = f"dialect {builder.dialect}\n" + (
+                    builder.domain and f'domain "{builder.domain[:-1]}"\n'
+                )
+                rules += [(builder.domain + op, *lines, header) for op in ops]
+    return s.Outline(tuple(imports), tuple(definitions), tuple(rules), s.NOWHERE)
+
+
 def parse_expression(source: Source) -> s.Expression:
     return _Builder(source).build(parse_tree(source, "expr"))  # type: ignore[no-any-return]
 
@@ -126,17 +144,19 @@ class _Builder:
             at=at,
         )
 
+    def on_rule_heading(self, _at: s.Span, _override: Any, ops: tuple[str, ...]) -> tuple[str, ...]:
+        return ops
+
     def on_since(self, at: s.Span, version: float) -> int:
         return version if isinstance(version, int) else self.fail(at, "a version is a whole number")
 
     def on_member(self, _at: s.Span, name: str) -> str:
         return name
 
+    on_role = on_definition_heading = on_member
+
     def on_overload(self, _at: s.Span, op: str, overload: str) -> str:
         return f"{op}.{overload}"
-
-    def on_role(self, _at: s.Span, name: str) -> str:
-        return name
 
     def on_given(self, _at: s.Span, hint: s.Expression) -> list[s.Expression]:
         return [hint]

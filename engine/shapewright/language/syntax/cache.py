@@ -21,12 +21,12 @@ from pyrsistent import PClass
 from shapewright.language.syntax import nodes
 from shapewright.language.syntax.source import Source
 
-MAX_ENTRIES = 4096
-"""Past about this many, the older half is removed. The whole library needs under 1,500."""
+MAX_ENTRIES = 8192
+"""Past about this many, the older half is removed. The whole library needs under half."""
 
 _OWN_FILE: Final = r"[0-9a-f]{32}\.(json|\d+\.\d+)"
 
-_PARSER: Final = ("nodes", "parser", "builder", "cache")
+_PARSER: Final = ("nodes", "source", "parser", "builder", "cache")
 _CLASSES: Final[dict[str, Any]] = {
     name: kind
     for name, kind in vars(nodes).items()
@@ -35,16 +35,24 @@ _CLASSES: Final[dict[str, Any]] = {
 
 
 def parsed(source: Source) -> nodes.Module:
-    key = _digest(_parser_version() + source.text.encode(errors="surrogatepass"))
+    return _cached(source, "parse_module")  # type: ignore[no-any-return]
+
+
+def outlined(source: Source) -> nodes.Outline:
+    return _cached(source, "parse_outline")  # type: ignore[no-any-return]
+
+
+def _cached(source: Source, parse: str) -> Any:
+    key = _digest(_parser_version() + parse.encode() + source.text.encode(errors="surrogatepass"))
     path = _folder() / f"{key}.json"
     with contextlib.suppress(OSError):
         checksum, _, body = path.read_bytes().partition(b"\n")
         if checksum == _digest(key.encode() + body).encode():
-            return json.loads(body, object_hook=_decode)  # type: ignore[no-any-return]
+            return json.loads(body, object_hook=_decode)
 
-    from shapewright.language.syntax.builder import parse_module
+    from shapewright.language.syntax import builder
 
-    module = parse_module(source)
+    module = getattr(builder, parse)(source)
     body = json.dumps(_encode(module), separators=(",", ":")).encode()
     _store(path, _digest(key.encode() + body).encode() + b"\n" + body)
     # Listing the folder costs more than a write, so one write in 16 does it.
@@ -63,8 +71,12 @@ def _digest(data: bytes) -> str:
 
 
 def _folder() -> Path:
-    if chosen := os.environ.get("SHAPEWRIGHT_CACHE"):
-        return Path(chosen)
+    chosen = os.environ.get("SHAPEWRIGHT_CACHE")
+    return Path(chosen) if chosen else _usual_folder()
+
+
+@functools.cache
+def _usual_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("shapewright")

@@ -344,6 +344,17 @@ class Module(Node):
     at: Span
 
 
+class Outline(Node):
+    """What a file declares, and where."""
+
+    imports: tuple[str, ...]
+    definitions: tuple[tuple[str, int, int], ...]
+    """Each one's name, and the lines from and before which it stands."""
+    rules: tuple[tuple[str, int, int, str], ...]
+    """The same for each op, and the `dialect` and `domain` lines that it stands under."""
+    at: Span
+
+
 def is_name(node: object, *names: str) -> bool:
     return isinstance(node, Name) and node.name in names
 

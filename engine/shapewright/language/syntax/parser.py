@@ -86,7 +86,7 @@ def _parser(verbatim: bool) -> Lark:
         parser="lalr",
         lexer="basic",
         postlex=_LineBreaks(),
-        start=["module", "expr", "sample"],
+        start=["module", "outline", "expr", "sample"],
         propagate_positions=not verbatim,
         keep_all_tokens=verbatim,
         maybe_placeholders=not verbatim,
@@ -106,7 +106,7 @@ def written(name: str) -> str:
 
 def parse_tree(source: Source, start: str = "module", verbatim: bool = False) -> Tree[Token]:
     """A `verbatim` tree keeps its keywords and punctuation, and only its tokens have positions."""
-    text = source.text + "\n" if start == "module" else source.text
+    text = source.text + "\n" if start in ("module", "outline") else source.text
     try:
         tree = _parser(verbatim).parse(text, start=start)
     except UnexpectedInput as error:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypeAlias
 
 from shapewright.errors import RuleError
 from shapewright.language.syntax.nodes import Span
@@ -36,15 +37,34 @@ class Source(NamedTuple):
             line = error.object[: error.start].count(b"\n") + 1
             raise RuleError(f"{path}:{line}: a rule file must be saved as UTF-8") from None
 
+    def paragraphs(self) -> list[tuple[int, int]]:
+        """The lines, from and before, of each stretch that starts with a letter in column 1.
+
+        In the canonical form these are the declarations.
+        """
+        lines = _lines(self.text)
+        starts = [number for number, line in enumerate(lines, 1) if line[:1].isalpha()]
+        return list(itertools.pairwise([*starts, len(lines) + 1]))
+
+    def headings(self) -> str:
+        """Each paragraph up to its first parenthesis."""
+        return "\n".join([self.lines(*lines).partition("(")[0] for lines in self.paragraphs()])
+
+    def lines(self, start: int, stop: int) -> str:
+        return "\n".join(_lines(self.text)[start - 1 : stop - 1])
+
     def word_at(self, at: Span) -> Span:
         """The name with which a node starts."""
         word = _WORD.match(_lines(self.text)[at.line - 1], at.column - 1)
         return Span(at.line, at.column, at.line, word.end() + 1) if word else at
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=64)
 def _lines(text: str) -> list[str]:
     return text.split("\n")
+
+
+Place: TypeAlias = tuple[Source, Span]
 
 
 class Fault(NamedTuple):
