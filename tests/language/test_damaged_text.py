@@ -109,7 +109,7 @@ def test_odd_text_gives_a_fault_at_its_place(text, message, tmp_path):
 
 def test_an_assumption_that_exhausts_the_search_for_sizes_is_kept():
     conditions = SizeNames(["1 <= s <= n and s % 512 == 00"]).conditions
-    assert sorted(map(str, conditions)) == ["n >= s", "s % 512 == 0"]
+    assert sorted(map(str, conditions)) == ["n >= s", "s % 512 == 0", "s >= 1"]
 
 
 def test_damaged_shapes_and_assumptions():

@@ -13,7 +13,7 @@ from shapewright.language.library.files import link
 from shapewright.language.runtime.builtins import BUILTINS
 from shapewright.language.syntax.source import Source
 
-HEAD = "op A(x: T[*s], ys...; n: int = 1, mode: string = \"a\", flag: bool = true, free = none)"
+HEAD = 'op A(x: T[*s], ys...; n: int = 1, mode: string = "a", flag: bool = true, free = none)'
 
 
 def rule(body, output="y: T[*s]"):
@@ -115,7 +115,7 @@ WORKING = [
     "[i, *rows] = iterate [i, *rows] = [0, *repeat(dead, 1)] while i < 1 {\n"
     "[i + 1, *[if r is dead then x else T[*r.shape] for r in rows]] }\nm = 3",
     # What the run time takes.
-    "m = true + true + len(\"a\")\nrequire len(s)",
+    'm = true + true + len("a")\nrequire len(s)',
     'do ["float32"[2], T == "int32", s[none:], sorted("ba"), min(*s, 9), min(*[s])]\nm = 3',
     'do if flag then write(x, 1) else []\nm = if flag then 3 else { require false; "no" }',
     "do [x.contents.values, x.contents.type, x.contents.share, x.contents.k_shape]\nm = 3",
