@@ -19,6 +19,7 @@ from shapewright.language.syntax.source import Fault
 from shapewright.language.syntax.unit import Unit
 
 PROPERTIES: Final[Mapping[str, Type]] = {
+    "builds_shape": t.BOOL,
     "macs": t.SIZE,
     "pure": t.BOOL,
     "relabels": t.TENSOR,
