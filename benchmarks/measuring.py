@@ -4,7 +4,9 @@ import multiprocessing
 import os
 import platform
 import signal
+import subprocess
 import sys
+import time
 from importlib import metadata
 from pathlib import Path
 
@@ -32,6 +34,20 @@ def isolated(function, *arguments, patience=300):
         return None
     finally:
         child.join()
+
+
+def process_cost(command, **settings):
+    """Wall seconds, CPU seconds and peak MiB."""
+    environment = {**os.environ, **settings}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    start = time.perf_counter()
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, env=environment, stdout=quiet, stderr=quiet) as process:
+        _, status, used = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command[0]} fails on {command[-1]}")
+    wall = time.perf_counter() - start
+    return wall, used.ru_utime + used.ru_stime, used.ru_maxrss / MAXRSS_PER_MIB
 
 
 def print_table(title, header, rows):

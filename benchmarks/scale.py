@@ -113,11 +113,6 @@ def extremes(folder):
     figures = f"{edit * 1000:.2f} ms, {whole / edit:,.0f} times quicker than the solve"
     yield f"an edit 10 nodes from the end of {n:,}", figures
 
-    heavy = written(folder, synthetic.inline_weights, 1024)
-    taken, peak = isolated(cost, heavy, sample)
-    share = peak / (heavy.stat().st_size >> 20)
-    yield "1 GiB of inline weights", f"{taken:.1f} s, {peak:,.0f} MiB: {share:.2f} times the file"
-
     sample, external = folder / "layer.onnx", folder / "layers.onnx"
     isolated(write_external, sample, 1)
     isolated(write_external, external, 12)

@@ -6,7 +6,6 @@ Each of FOLDERS holds .pb and .onnx files, or sub-folders with a case.json that 
 import contextlib
 import gc
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,7 +15,7 @@ from statistics import geometric_mean
 import click
 
 import models
-from measuring import MAXRSS_PER_MIB, isolated, print_setting, print_table
+from measuring import isolated, print_setting, print_table, process_cost
 
 PARTS = ("process", "tf", "onnx")
 PEERS = ("tensorflow-cpu", "onnx", "onnxruntime", "onnx-shape-inference")
@@ -85,20 +84,6 @@ def in_process(dialect, groups):
         if own := [case for case in cases if case.dialect == dialect]:
             compare(title, own, count, tools)
     return True
-
-
-def process_cost(command, **settings):
-    """Wall seconds, CPU seconds and peak MiB."""
-    environment = {**os.environ, **settings}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    start = time.perf_counter()
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, env=environment, stdout=quiet, stderr=quiet) as process:
-        _, status, used = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command[0]} fails on {command[-1]}")
-    wall = time.perf_counter() - start
-    return wall, used.ru_utime + used.ru_stime, used.ru_maxrss / MAXRSS_PER_MIB
 
 
 def whole_process(path):

@@ -198,13 +198,3 @@ def errors(n):
         add(nodes, f"wrong{i}", "MatMul", f"x{i}", f"kernel{i}")
         add(nodes, f"x{i + 1}", "Relu", f"x{i}")
     return graph
-
-
-def inline_weights(megabytes):
-    """Constants of 64 MiB each."""
-    graph, nodes = start()
-    content = bytes(64 << 20)
-    for i in range(megabytes // 64):
-        constant(nodes, f"kernel{i}", [8, 2 << 20]).tensor_content = content
-        add(nodes, f"product{i}", "MatMul", "x0", f"kernel{i}")
-    return graph

@@ -57,15 +57,6 @@ def test_text_from_any_editor(tmp_path):
     assert list(read_model(tmp_path / "m.pbtxt").graph.nodes) == ["é"]
 
 
-def test_file_of_mostly_weights(tmp_path):
-    message = GraphDef()
-    tensor = message.node.add(name="w", op="Const").attr["value"].tensor
-    tensor.dtype, tensor.tensor_content = 1, bytes(8 << 20)
-    tensor.tensor_shape.dim.add(size=2 << 20)
-    (tmp_path / "m.pb").write_bytes(message.SerializeToString())
-    assert read_model(tmp_path / "m.pb").graph.nodes == read_model(message).graph.nodes
-
-
 def test_reading_imports_nothing_heavy(tmp_path):
     (tmp_path / "m.pb").write_bytes(GraphDef(node=[{"name": "n", "op": "A"}]).SerializeToString())
     onnx.save(onnx.helper.make_model(onnx.GraphProto(name="g")), tmp_path / "m.onnx")

@@ -6,9 +6,10 @@ a *packed* schema a node's attributes are plain bytes, which serve as the key of
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, BinaryIO, Final
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 from google.protobuf.message import DecodeError
@@ -16,18 +17,21 @@ from google.protobuf.message import DecodeError
 from shapewright.errors import InputError
 from shapewright.formats.foreign import refuse_foreign
 
-_MAX_MESSAGE_BYTES: Final = 2**31 - 1
-_SMALL_FILE: Final = 4 << 20
-_BYTES_PER_LIGHT_NODE: Final = 1024
+MAX_MESSAGE_BYTES: Final = 2**31 - 1
 
 
-def read(path: Path, binary: bool) -> bytes:
-    """The content of a file that should hold a message."""
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """A file that should hold a message."""
     with path.open("rb") as file:
         refuse_foreign(file.read(512), path.suffix.lower())
-    if binary and path.stat().st_size > _MAX_MESSAGE_BYTES:
-        raise InputError("the file is larger than 2 GiB, which no protobuf message can be")
-    return path.read_bytes()
+        file.seek(0)
+        yield file
+
+
+def read(path: Path) -> bytes:
+    with opened(path) as file:
+        return file.read()
 
 
 def dump(message: Any, binary: bool) -> bytes:
@@ -71,21 +75,12 @@ def parse_binary(schema: Any, data: bytes) -> Any:
     try:
         return schema.FromString(data)
     except (DecodeError, UnicodeDecodeError):
-        kind = schema.DESCRIPTOR.name
-        raise InputError(f"not a valid {kind}: truncated, damaged or of another format") from None
+        raise invalid(schema) from None
 
 
-def parse_for_reading(schema: Any, packed: Any, data: bytes, count: Callable[[Any], int]) -> Any:
-    """Parse under the packed schema, unless `data` is mostly weights, which that would copy.
-
-    `count` gives the number of nodes in a message.
-    """
-    if len(data) > _SMALL_FILE:
-        message = parse_binary(schema, data)
-        if len(data) > _BYTES_PER_LIGHT_NODE * count(message):
-            return message
-        del message
-    return parse_binary(packed, data)
+def invalid(schema: Any) -> InputError:
+    kind = schema.DESCRIPTOR.name
+    return InputError(f"not a valid {kind}: truncated, damaged or of another format")
 
 
 def decode_text(data: bytes) -> str:

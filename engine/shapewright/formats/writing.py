@@ -1,7 +1,7 @@
 """Writing files in one step, or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from shapewright.errors import InputError
 from shapewright.formats.files import blaming
 
 
-def write_file(target: Path, data: bytes) -> None:
+def write_file(target: Path, data: bytes | Iterable[bytes]) -> None:
+    """Takes the content whole or in parts."""
     import shutil
 
     with blaming(target):
@@ -17,7 +18,7 @@ def write_file(target: Path, data: bytes) -> None:
             raise InputError("not a regular file")
         with replacing(target) as draft:
             with draft.open("wb") as file:
-                file.write(data)
+                file.writelines([data] if isinstance(data, bytes) else data)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():

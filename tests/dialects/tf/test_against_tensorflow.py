@@ -14,6 +14,7 @@ from shapewright.dialects.tf.tensors import DTYPE_CODES, read_shape
 from shapewright.errors import InputError
 from shapewright.facts import Fact
 from shapewright.formats import read_model
+from shapewright.formats.weights import Weights
 from shapewright.sizes import symbol
 
 
@@ -110,7 +111,7 @@ def test_annotated_saved_model_keeps_the_shapes_of_its_signature(tf, tmp_path):
     shapewright.infer(tmp_path / "model").annotate(tmp_path / "copy")
     loaded = tf.saved_model.load(str(tmp_path / "copy")).signatures["serving_default"]
     assert loaded.outputs[0].shape == loaded.structured_outputs["y"].shape == [2, 4]
-    recorded = load(tmp_path / "copy/saved_model.pb").meta_graphs[0].signature_def
+    recorded = load(tmp_path / "copy/saved_model.pb", Weights()).meta_graphs[0].signature_def
     assert read_shape(recorded["serving_default"].outputs["y"].tensor_shape) == (2, 4)
 
 

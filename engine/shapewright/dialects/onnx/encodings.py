@@ -1,4 +1,4 @@
-"""A whole ModelProto, to and from each encoding that a file may have."""
+"""A whole ModelProto, to and from each text encoding that a file may have."""
 
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,8 @@ from shapewright.errors import InputError
 from shapewright.formats import protobuf
 
 
-def load(path: Path) -> Any:
-    encoding = encoding_of(path)
-    data = protobuf.read(path, binary=encoding == "protobuf")
-    if encoding == "protobuf":
-        return protobuf.parse_binary(messages.ModelProto, data)
+def load_text(path: Path) -> Any:
+    encoding, data = encoding_of(path), protobuf.read(path)
     if encoding == "textproto":
         return protobuf.parse_text(messages.ModelProto, data)
     if encoding == "json":
@@ -25,13 +22,13 @@ def load(path: Path) -> Any:
     return parse_model(protobuf.decode_text(data))
 
 
-def dump(message: Any, path: Path) -> bytes:
+def dump_text(message: Any, path: Path) -> bytes:
     """The message in the encoding that the name of `path` asks for."""
     encoding = encoding_of(path)
     if encoding == "onnxtxt":
         raise InputError("this text form cannot hold the whole model; write a binary file")
     if encoding != "json":
-        return protobuf.dump(message, binary=encoding == "protobuf")
+        return protobuf.dump(message, binary=False)
     protobuf.refuse_unknown_fields(message)
     return json_format.MessageToJson(message, preserving_proto_field_name=True).encode()
 

@@ -9,12 +9,13 @@ from shapewright.dialects.onnx.dimensions import Dimensions
 from shapewright.dialects.onnx.files import encoding_of, is_ir_model
 from shapewright.dialects.onnx.graphs import GraphReader
 from shapewright.dialects.onnx.operators import Operators, qualified
-from shapewright.dialects.onnx.schema import messages, packed
+from shapewright.dialects.onnx.schema import TENSOR_FIELDS, messages, packed
 from shapewright.dialects.onnx.standard import standard_function
 from shapewright.dialects.onnx.tensors import Tensors
 from shapewright.errors import InputError
 from shapewright.formats import protobuf
 from shapewright.formats.lazy import Functions
+from shapewright.formats.weights import skeleton
 from shapewright.graph import Graph, Model
 from shapewright.graph.dialect import ReadOptions
 
@@ -22,29 +23,23 @@ from shapewright.graph.dialect import ReadOptions
 def read(source: Any, options: ReadOptions) -> Model:
     options.refuse_signatures("an ONNX model")
     folder = source.parent if isinstance(source, Path) else None
-    return convert(_message(source), options.name, folder, options.value_limit)
+    return convert(_message(source, options.value_limit), options.name, folder, options.value_limit)
 
 
-def _message(source: Any) -> Any:
+def _message(source: Any, value_limit: int) -> Any:
     """One that is only good for `convert`."""
-    if isinstance(source, Path):
-        if encoding_of(source) != "protobuf":
-            from shapewright.dialects.onnx.encodings import load
+    if isinstance(source, Path) and encoding_of(source) != "protobuf":
+        from shapewright.dialects.onnx.encodings import load_text
 
-            return load(source)
-        source = protobuf.read(source, binary=True)
+        return load_text(source)
     if is_ir_model(source):
         from shapewright.dialects.onnx.writing.ir_models import split
 
         return split(source)[0]
-    if not isinstance(source, bytes):
+    if not isinstance(source, Path | bytes):
         return source
-    schemas = messages.ModelProto, packed("ModelProto")
-    return protobuf.parse_for_reading(*schemas, source, _count_nodes)
-
-
-def _count_nodes(message: Any) -> int:
-    return len(message.graph.node)
+    data = skeleton(source, messages.ModelProto, TENSOR_FIELDS, value_limit)
+    return protobuf.parse_binary(packed("ModelProto"), data)
 
 
 def convert(message: Any, source: str, folder: Path | None, value_limit: int) -> Model:

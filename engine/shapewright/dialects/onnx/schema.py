@@ -3,12 +3,13 @@
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
-from typing import Any
+from typing import Any, Final
 
 from google.protobuf import message_factory
 
 from shapewright.errors import InputError
 from shapewright.formats.protobuf import packed_schema
+from shapewright.formats.weights import TensorFields
 
 
 def _generated_module() -> Any:
@@ -24,6 +25,10 @@ def _generated_module() -> Any:
 
 
 messages = _generated_module()
+
+TENSOR_FIELDS: Final = TensorFields(
+    messages.TensorProto, raw=9, typed={4, 5, 6, 7, 10, 11}, sizes=lambda tensor: tensor.dims[:]
+)
 
 
 @cache

@@ -5,16 +5,17 @@ from typing import Any
 
 from shapewright.dialects.tf import files
 from shapewright.dialects.tf.graphs import GraphReader
-from shapewright.dialects.tf.schema import graph_defs, packed, schema, text_schema
+from shapewright.dialects.tf.schema import TENSOR_FIELDS, packed, schema, text_schema
 from shapewright.dialects.tf.signatures import apply_signature, choose_meta_graph
 from shapewright.formats import protobuf
 from shapewright.formats.files import HEAD_BYTES, head_of
+from shapewright.formats.weights import Weights, skeleton
 from shapewright.graph import Model
 from shapewright.graph.dialect import ReadOptions
 
 
 def read(source: Any, options: ReadOptions) -> Model:
-    message = _message(source)
+    message = _message(source, options.value_limit)
     kind = message.DESCRIPTOR.name
     if kind == "GraphDef":
         options.refuse_signatures("a GraphDef")
@@ -25,31 +26,26 @@ def read(source: Any, options: ReadOptions) -> Model:
     return apply_signature(model, meta_graph.signature_def, options.signature)
 
 
-def load(path: Path) -> Any:
-    """The whole message in a file, with nothing left packed."""
-    is_text = files.is_text(path, head_of(path))
-    data = protobuf.read(path, binary=not is_text)
-    kind = files.kind_of(path, data)
-    if is_text:
-        return protobuf.parse_text(text_schema(kind), data)
-    return protobuf.parse_binary(schema(kind), data)
+def load(path: Path, weights: Weights) -> Any:
+    """The message in a file, with nothing left packed, and its large tensors left to `weights`."""
+    kind = files.kind_of(path, head := head_of(path))
+    if files.is_text(path, head):
+        return protobuf.parse_text(text_schema(kind), protobuf.read(path))
+    return weights.load(path, schema(kind), TENSOR_FIELDS, limit=0)
 
 
-def _message(source: Any) -> Any:
+def _message(source: Any, value_limit: int) -> Any:
     """One that is only good for reading."""
-    path = Path()
     if isinstance(source, Path):
-        path = files.graph_file(source)
-        if files.is_text(path, head_of(path)):
-            return load(path)
-        source = protobuf.read(path, binary=True)
-    if not isinstance(source, bytes):
+        path = source = files.graph_file(source)
+        head = head_of(path)
+    elif isinstance(source, bytes):
+        path, head = Path(), source[:HEAD_BYTES]
+    else:
         return source
-    kind = files.kind_of(path, source)
-    if files.is_text(path, source[:HEAD_BYTES]):
-        return protobuf.parse_text(text_schema(kind), source)
-    return protobuf.parse_for_reading(schema(kind), packed(kind), source, _count_nodes)
-
-
-def _count_nodes(message: Any) -> int:
-    return sum(len(graph_def.node) for graph_def in graph_defs(message))
+    kind = files.kind_of(path, head)
+    if files.is_text(path, head):
+        data = source if isinstance(source, bytes) else protobuf.read(path)
+        return protobuf.parse_text(text_schema(kind), data)
+    data = skeleton(source, schema(kind), TENSOR_FIELDS, value_limit)
+    return protobuf.parse_binary(packed(kind), data)

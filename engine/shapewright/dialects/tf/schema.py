@@ -1,12 +1,21 @@
 """TensorFlow's message classes: tensorboard's copies, and the wrapper that it does not ship."""
 
 from functools import cache
-from typing import Any
+from typing import Any, Final
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-from tensorboard.compat.proto import graph_pb2
+from tensorboard.compat.proto import graph_pb2, tensor_pb2
 
 from shapewright.formats.protobuf import packed_schema
+from shapewright.formats.weights import TensorFields
+
+# The items of a variant (15) hold tensors of their own, and handles (14) are never large.
+TENSOR_FIELDS: Final = TensorFields(
+    tensor_pb2.TensorProto,
+    raw=4,
+    typed={*range(5, 14), 16, 17, 18},
+    sizes=lambda tensor: [dim.size for dim in tensor.tensor_shape.dim],
+)
 
 
 @cache
@@ -74,11 +83,3 @@ def _saved_model(meta_graph: Any) -> Any:
     pool = descriptor_pool.Default()
     pool.Add(file)
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("shapewright.SavedModel"))
-
-
-def graph_defs(message: Any) -> list[Any]:
-    """The GraphDefs in a message of any of the three kinds."""
-    kind = message.DESCRIPTOR.name
-    if kind == "SavedModel":
-        return [meta_graph.graph_def for meta_graph in message.meta_graphs]
-    return [message if kind == "GraphDef" else message.graph_def]

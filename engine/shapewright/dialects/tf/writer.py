@@ -1,6 +1,7 @@
 """Writing inferred shapes into a GraphDef, a MetaGraph or a SavedModel."""
 
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from shapewright.dialects.tf import files
@@ -9,20 +10,25 @@ from shapewright.dialects.tf.recording import record
 from shapewright.errors import InputError
 from shapewright.formats import protobuf
 from shapewright.formats.files import blaming, head_of
+from shapewright.formats.weights import Weights
 from shapewright.formats.writing import replacing, write_file
 from shapewright.graph.dialect import Shapes
 
 
 def write_annotated(source: Path, target: Path, shapes: Shapes) -> list[str]:
     """A new suffix picks binary or text. A SavedModel folder is written as a folder."""
+    weights = Weights()
     with blaming(source):
         graph_file = files.graph_file(source)
-        message = load(graph_file)
+        message = load(graph_file, weights)
         warnings = record(message, shapes)
         was_text = files.is_text(graph_file, head_of(graph_file))
     keeps_form = source.is_dir() or target.suffix == source.suffix
     with blaming(target):
-        data = protobuf.dump(message, not (was_text if keeps_form else files.is_text(target, b"")))
+        is_text = was_text if keeps_form else files.is_text(target, b"")
+        data = (
+            [protobuf.dump(weights.restored(message), False)] if is_text else weights.dump(message)
+        )
     if source.is_dir():
         _write_folder(graph_file, target, data)
     else:
@@ -30,7 +36,7 @@ def write_annotated(source: Path, target: Path, shapes: Shapes) -> list[str]:
     return warnings
 
 
-def _write_folder(graph_file: Path, target: Path, data: bytes) -> None:
+def _write_folder(graph_file: Path, target: Path, data: Iterable[bytes]) -> None:
     """Copy the SavedModel around `graph_file` to `target`, with `data` in place of that file."""
     folder = graph_file.parent.resolve()
     if target.resolve() in (folder, graph_file.resolve()):
@@ -40,7 +46,7 @@ def _write_folder(graph_file: Path, target: Path, data: bytes) -> None:
         _copy_folder(graph_file, target, data)
 
 
-def _copy_folder(graph_file: Path, target: Path, data: bytes) -> None:
+def _copy_folder(graph_file: Path, target: Path, data: Iterable[bytes]) -> None:
     folder = graph_file.parent.resolve()
     if target.resolve().is_relative_to(folder):
         raise InputError("the copy of a SavedModel cannot lie inside the original")
@@ -53,4 +59,5 @@ def _copy_folder(graph_file: Path, target: Path, data: bytes) -> None:
                 shutil.copytree(entry, draft / entry.name)
             elif entry.name != graph_file.name:
                 shutil.copyfile(entry, draft / entry.name)
-        (draft / graph_file.name).write_bytes(data)
+        with (draft / graph_file.name).open("wb") as file:
+            file.writelines(data)

@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from shapewright.dialects.onnx import reader
-from shapewright.dialects.onnx.encodings import load
-from shapewright.dialects.onnx.files import is_ir_model
-from shapewright.dialects.onnx.schema import messages
+from shapewright.dialects.onnx.encodings import load_text
+from shapewright.dialects.onnx.files import encoding_of, is_ir_model
+from shapewright.dialects.onnx.schema import TENSOR_FIELDS, messages
 from shapewright.dialects.onnx.writing import files, records, weights
 from shapewright.formats import protobuf
 from shapewright.formats.files import blaming
+from shapewright.formats.weights import Weights
 from shapewright.graph import Model
 from shapewright.graph.dialect import ReadOptions, Shapes
 
@@ -21,13 +22,14 @@ class OnnxDraft:
         self._source, self._options = source, options
         self._folder = source.parent if isinstance(source, Path) else None
         self._is_ir = is_ir_model(source)
+        self._in_file = Weights()
         with blaming(options.name):
             if self._is_ir:
                 from shapewright.dialects.onnx.writing import ir_models
 
                 self.skeleton, self._weights = ir_models.split(source)
             else:
-                self.skeleton, self._weights = weights.split(_message(source))
+                self.skeleton, self._weights = weights.split(self._message())
         self._before = self.skeleton.SerializeToString()
 
     def model(self) -> Model:
@@ -47,9 +49,21 @@ class OnnxDraft:
         weights.join(self.skeleton, self._weights)
         self._weights.clear()
         if target is not None:
-            return target, warnings + files.save(self.skeleton, self._source, target)
+            return target, warnings + files.save(self.skeleton, self._in_file, self._source, target)
         is_bytes = isinstance(self._source, bytes)
         return protobuf.dump(self.skeleton, binary=True) if is_bytes else self.skeleton, warnings
+
+    def _message(self) -> Any:
+        source = self._source
+        if isinstance(source, bytes):
+            return protobuf.parse_binary(messages.ModelProto, source)
+        if not isinstance(source, Path):
+            return source
+        if encoding_of(source) != "protobuf":
+            return load_text(source)
+        # A tensor that leaves its elements in the file must be one that the skeleton sets aside.
+        limit = weights.MAX_INLINE_ELEMENTS
+        return self._in_file.load(source, messages.ModelProto, TENSOR_FIELDS, limit)
 
     def _objections(self) -> list[str]:
         objection = _full_check(self.skeleton.SerializeToString())
@@ -61,12 +75,6 @@ class OnnxDraft:
             "onnx's full check will refuse the copy, because onnx's own inference disagrees with"
             f" the kernel: {objection}"
         ]
-
-
-def _message(source: Any) -> Any:
-    if isinstance(source, bytes):
-        return protobuf.parse_binary(messages.ModelProto, source)
-    return load(source) if isinstance(source, Path) else source
 
 
 def _full_check(model: bytes) -> str | None:

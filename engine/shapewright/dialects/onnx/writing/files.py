@@ -2,17 +2,19 @@
 
 import filecmp
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
 from typing import Any, BinaryIO, Final
 
 from google.protobuf.message import EncodeError
 
-from shapewright.dialects.onnx.encodings import dump
+from shapewright.dialects.onnx.encodings import dump_text
 from shapewright.dialects.onnx.external import entries
+from shapewright.dialects.onnx.files import encoding_of
 from shapewright.dialects.onnx.writing.traversal import stored_tensors
 from shapewright.errors import InputError
 from shapewright.formats.files import blaming
+from shapewright.formats.weights import Weights
 from shapewright.formats.writing import replacing, write_file
 
 _CHUNK: Final = 1 << 24
@@ -20,7 +22,7 @@ _ALIGNMENT: Final = 1 << 16
 """A runtime can map a tensor into memory if it starts at a multiple of this."""
 
 
-def save(model: Any, source: Path, target: Path) -> list[str]:
+def save(model: Any, weights: Weights, source: Path, target: Path) -> list[str]:
     """Writes `model`, whose references hold beside `source`, and gives any warnings.
 
     Runtimes read only regular files in or below the model's folder. Data that is not there is
@@ -35,7 +37,7 @@ def save(model: Any, source: Path, target: Path) -> list[str]:
             raise InputError("it holds the model's weights; choose another name")
         away = {data: ts for data, ts in found.items() if not _repointed(ts, data, target.parent)}
         if not away:
-            encoded = _encoded(model, target)
+            encoded = _encoded(model, weights, target)
         else:
             beside = target.with_name(f"{target.name}.data")
             while beside.resolve() in found or beside.is_symlink():
@@ -45,7 +47,7 @@ def save(model: Any, source: Path, target: Path) -> list[str]:
                     _copy(tensors, data, file, beside.name)
                 file.flush()
                 os.fsync(file.fileno())
-                encoded = _encoded(model, target)
+                encoded = _encoded(model, weights, target)
     write_file(target, encoded)
     homes = (source.parent.resolve(), source.resolve().parent)
     return [
@@ -125,9 +127,11 @@ def _refer(tensor: Any, **changes: object) -> None:
             tensor.external_data.add(key=key, value=str(value))
 
 
-def _encoded(model: Any, target: Path) -> bytes:
+def _encoded(model: Any, weights: Weights, target: Path) -> Iterable[bytes]:
     try:
-        return dump(model, target)
+        if encoding_of(target) == "protobuf":
+            return weights.dump(model)
+        return [dump_text(weights.restored(model), target)]
     except EncodeError:
         raise InputError(
             "it would be larger than 2 GiB; first save the model with external data"
