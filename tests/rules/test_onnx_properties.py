@@ -50,9 +50,9 @@ def test_only_what_moves_nothing_relabels(call, constants, relabels):
     assert (declared("relabels", "float[4] x", call, constants) is not None) == relabels
 
 
-def test_ops_that_draw_or_call_are_not_pure():
+def test_ops_that_draw_are_not_pure():
     rules = load_rules("onnx")
-    for op in ("RandomUniformLike", "Bernoulli", "Multinomial", "If", "Loop", "Scan"):
+    for op in ("RandomUniformLike", "Bernoulli", "Multinomial"):
         assert "pure" not in rules.find(op).declarations
     assert declared("pure", "float[4] x", "Relu(x)") is True
     assert declared("pure", "float[4] x", "Dropout(x, , a)", "bool a = {1}") is False

@@ -19,11 +19,17 @@ from shapewright.language.syntax.source import Fault
 from shapewright.language.syntax.unit import Unit
 
 PROPERTIES: Final[Mapping[str, Type]] = {
+    "addresses": t.RECORD,
+    "branches": t.BOOL,
     "builds_shape": t.BOOL,
+    "lanes": t.list_of(t.RECORD),
     "macs": t.SIZE,
     "pure": t.BOOL,
     "relabels": t.TENSOR,
+    "repeats": t.RECORD,
+    "reshapes": t.BOOL,
     "runs": t.RECORD,
+    "shaped_by": t.SIZE,
 }
 """What a rule can declare, and the type of each."""
 
