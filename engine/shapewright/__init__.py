@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from shapewright.errors import CopyWarning, InputError, RuleError, ShapeError, ShapewrightError
 
 if TYPE_CHECKING:
+    from shapewright.api.comparing import diff
     from shapewright.api.diagnostics import Diagnostic
-    from shapewright.api.inference import infer
+    from shapewright.api.inference import cost, infer
     from shapewright.api.refiner import Refiner
     from shapewright.api.results import Result
     from shapewright.api.rewriting import annotate
@@ -30,6 +31,8 @@ __all__ = [
     "ShapewrightError",
     "Tensor",
     "annotate",
+    "cost",
+    "diff",
     "infer",
     "load_rules",
     "register_variant",
@@ -45,6 +48,8 @@ _HOMES = {
     "RuleSet": "language",
     "Tensor": "api.tensors",
     "annotate": "api.rewriting",
+    "cost": "api.inference",
+    "diff": "api.comparing",
     "infer": "api.inference",
     "load_rules": "language",
     "register_variant": "api.variants",

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from shapewright import sizes
 from shapewright.api.analysis import Analysis
@@ -25,6 +25,9 @@ from shapewright.language import RuleSet, load_rules
 from shapewright.language.runtime.trial import VALUE_LIMIT
 from shapewright.sizes import Expr, Size
 from shapewright.solver import Claim, Task
+
+if TYPE_CHECKING:
+    from shapewright.api.cost import Cost
 
 
 @gc_paused()
@@ -55,6 +58,17 @@ def infer(
     request = prepare(model, inputs, assume, values, rules, signature, tags, trust_annotations)
     file = Path(model) if isinstance(model, str | PathLike) else None
     return Result(Analysis(request.task.solve(), strict, file=file, request=request))
+
+
+def cost(
+    model: Any,
+    inputs: Mapping[str, ShapeLike] | None = None,
+    *,
+    at: Mapping[str, int] | None = None,
+    **options: Any,
+) -> Cost:
+    """`infer(model, inputs, **options).cost(at)`."""
+    return infer(model, inputs, **options).cost(at)
 
 
 def prepare(

@@ -13,6 +13,7 @@ from shapewright.api.edits import Edit, NewNode, new_functions, read_shape
 from shapewright.api.handles import codec, holding
 from shapewright.api.inference import prepare
 from shapewright.api.names import TensorNames, tensor_name
+from shapewright.api.premises import Request
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
 from shapewright.api.values import ValueLike
@@ -92,7 +93,8 @@ class Refiner(Result):
         version: int | None,
         names: TensorNames | None = None,
     ) -> Refiner:
-        super().__init__(Analysis(snapshot.scope, strict, names))
+        request = Request((), snapshot.task)
+        super().__init__(Analysis(snapshot.scope, strict, names, request=request))
         self._snapshot, self._version, self.changed = snapshot, version, ()
         return self
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from shapewright import sizes
 from shapewright.api.analysis import Analysis
+from shapewright.api.conditions import linked
 from shapewright.api.nonempty import NonEmpty
 from shapewright.api.sizing import size_number
 from shapewright.explain.blame import imposing_node
@@ -56,23 +57,15 @@ def nearest(analysis: Analysis, start: Mapping[str, int]) -> Nearest:
     for name, value in start.items():
         analysis.input_size(name)
         size_number(name, value)
-    linked = _linked({symbols[name].name for name in start}, conditions)
-    bearing = [c for c in conditions if any(symbol.name in linked for symbol in c.symbols)]
     origin = {symbols[name].name: value for name, value in start.items()}
+    bearing = linked(origin, conditions)
+    reached = {*origin, *[symbol.name for c in bearing for symbol in sizes.symbols_of(c)]}
     # An empty input meets most conditions, and is not what anyone is looking for.
-    kept = [s for s in symbols.values() if s.name in linked and origin.get(s.name) != 0]
+    kept = [s for s in symbols.values() if s.name in reached and origin.get(s.name) != 0]
     bearing += NonEmpty(analysis).lower_bounds(kept)
-    names = {**dict.fromkeys(start), **{n: None for n, s in symbols.items() if s.name in linked}}
+    names = {**dict.fromkeys(start), **{n: None for n, s in symbols.items() if s.name in reached}}
     below, above = (
         None if values is None else {name: values[symbols[name].name] for name in names}
         for values in sizes.nearest(bearing, origin)
     )
     return Nearest(below, above)
-
-
-def _linked(names: set[Any], conditions: list[Condition]) -> set[Any]:
-    """The names, and all that a chain of conditions ties to them."""
-    groups = [{symbol.name for symbol in condition.symbols} for condition in conditions]
-    while (wider := names.union(*[group for group in groups if group & names])) != names:
-        names = wider
-    return names

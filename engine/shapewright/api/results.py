@@ -21,8 +21,10 @@ from shapewright.facts import DEAD, Fact, Record
 from shapewright.sizes import Truth
 
 if TYPE_CHECKING:
+    from shapewright.api.concrete import CompiledShapes, ConcreteShapes
     from shapewright.api.cost import Cost
     from shapewright.api.explanations import Cause, Explainer, Explanation
+    from shapewright.api.ranges import RangeCheck, RangeLike
     from shapewright.api.requirements import Nearest, Requirement
 
 MAX_TRACED_ERRORS: Final = 20
@@ -63,6 +65,29 @@ class Result(GraphView[Analysis]):
 
         self._refuse_errors()
         return nearest(self._analysis, start)
+
+    def check_range(self, ranges: Mapping[str, RangeLike]) -> RangeCheck:
+        """Whether all sizes in these ranges work, as in `{"batch": (1, 8), "h": range(0, 99, 16)}`.
+
+        Raises ShapeError if the model has an error.
+        """
+        from shapewright.api.ranges import check_range
+
+        self._refuse_errors()
+        return check_range(self._explainer, ranges)
+
+    def at(self, sizes: Mapping[str, int] | None = None, /, **named: int) -> ConcreteShapes:
+        """Every tensor's shape as integers, with None for an axis or a rank that is unknown.
+
+        Raises ShapeError if the model has an error, or if the sizes break a requirement.
+        """
+        given = {**sizes, **named} if sizes else named
+        if (compiled := self._compiled.get(names := tuple(given))) is None:
+            from shapewright.api.concrete import CompiledShapes
+
+            self._refuse_errors()
+            compiled = self._compiled[names] = CompiledShapes(self._analysis, names)
+        return compiled(given)
 
     def explain(self, tensor: str, axis: int | None = None) -> tuple[Explanation, ...]:
         """How each axis of a tensor, or just one, came to be."""
@@ -153,7 +178,12 @@ class Result(GraphView[Analysis]):
         return found
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_explainer"}
+        return {k: value for k, value in vars(self).items() if k not in ("_explainer", "_compiled")}
+
+    def _repr_html_(self) -> str:
+        from shapewright.api.notebook import as_html
+
+        return as_html(self._analysis, self.errors)
 
     def __deepcopy__(self, _memo: Any) -> Self:
         return self
@@ -167,6 +197,10 @@ class Result(GraphView[Analysis]):
         from shapewright.api.explanations import Explainer
 
         return Explainer(self._analysis)
+
+    @functools.cached_property
+    def _compiled(self) -> dict[tuple[str, ...], CompiledShapes]:
+        return {}
 
     def _held(self, name: str) -> tuple[Fact, ...]:
         return held_tensors(self._analysis.require(name)[1], self._analysis.scope.context.cells)

@@ -18,6 +18,7 @@ COMMANDS: Final = (
     "infer",
     "explain",
     "requires",
+    "diff",
     "cost",
     "annotate",
     "draw",

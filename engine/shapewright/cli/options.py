@@ -52,23 +52,33 @@ _PASSED_ON = ("assume", "rules", "signature", "strict", "trust_annotations")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
-def on_a_model(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the model's options, and passes it the result of inference."""
+def with_model_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the model's options, and passes it the model and the arguments of `infer`."""
 
     @functools.wraps(command)
     @gc_paused()
     def run(model: str, inputs: Sequence[str], tags: str | None, **options: Any) -> None:
         shapes = _named(inputs, "--input", "shape", "x=[batch, 224, 224, 3]")
-        values = _named(options.pop("values"), "--value", "value", "use_cache=true")
         passed = {name: options.pop(name) for name in _PASSED_ON}
-        tag_list = None if tags is None else tags.split(",")
-        with working("inferring shapes"):
-            result = infer(model, shapes, values=values, tags=tag_list, **passed)
-        command(result, **options)
+        passed["values"] = _named(options.pop("values"), "--value", "value", "use_cache=true")
+        passed["tags"] = None if tags is None else tags.split(",")
+        command(model, shapes, passed, **options)
 
     for option in reversed(_OPTIONS):
         run = option(run)
     return run
+
+
+def on_a_model(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the model's options, and passes it the result of inference."""
+
+    @functools.wraps(command)
+    def run(model: str, shapes: dict[str, str], passed: dict[str, Any], **options: Any) -> None:
+        with working("inferring shapes"):
+            result = infer(model, shapes, **passed)
+        command(result, **options)
+
+    return with_model_options(run)
 
 
 def _named(texts: Sequence[str], option: str, what: str, sample: str) -> dict[str, str]:
@@ -96,9 +106,11 @@ def named_sizes(options: Sequence[str], flag: str) -> dict[str, int]:
     return found
 
 
-def print_json(result: Result, answer: Mapping[str, Any]) -> None:
+def print_json(
+    result: Result, answer: Mapping[str, Any], more_errors: Sequence[Diagnostic] = ()
+) -> None:
     """Prints a command's answer with the result's errors and warnings."""
-    click.echo(json.dumps({**answer, **diagnostics_json(result)}))
+    click.echo(json.dumps({**answer, **diagnostics_json(result, more_errors)}))
 
 
 def finish(result: Result, more_errors: Sequence[Diagnostic] = ()) -> None:

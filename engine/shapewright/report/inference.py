@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
 from shapewright.api.analysis import Analysis, CallAnalysis, GraphAnalysis
 from shapewright.api.diagnostics import Diagnostic
+from shapewright.api.interfaces import JSON_FORMAT
 from shapewright.api.layouts import Stored
 from shapewright.api.results import Result
 from shapewright.api.views import analysis_of
@@ -20,6 +21,7 @@ MAX_NESTED_CALLS: Final = 10_000
 
 def as_json(result: Result) -> dict[str, Any]:
     return {
+        "format": JSON_FORMAT,
         "tensors": _tensors_json(analysis_of(result)),
         "inputs": result.inputs,
         "outputs": result.outputs,
@@ -28,9 +30,9 @@ def as_json(result: Result) -> dict[str, Any]:
     }
 
 
-def diagnostics_json(result: Result) -> dict[str, Any]:
+def diagnostics_json(result: Result, more_errors: Sequence[Diagnostic] = ()) -> dict[str, Any]:
     return {
-        "errors": [diagnostic_json(error) for error in result.errors],
+        "errors": [diagnostic_json(error) for error in (*result.errors, *more_errors)],
         "warnings": [diagnostic_json(warning) for warning in result.warnings],
     }
 
