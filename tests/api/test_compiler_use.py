@@ -115,3 +115,9 @@ def test_a_copy_of_a_result_says_the_same(build):
     said = as_json(result), result.causes
     for twin in (pickle.loads(pickle.dumps(result)), copy.copy(result), copy.deepcopy(result)):
         assert (as_json(twin), twin.causes, dict(twin)) == (*said, dict(result))
+
+
+@pytest.mark.parametrize("path", ["examples/unet.onnx", "examples/classifier.pb"])
+def test_the_result_for_a_file_can_be_pickled(path):
+    result = shapewright.infer(path)
+    assert as_json(pickle.loads(pickle.dumps(result))) == as_json(result)

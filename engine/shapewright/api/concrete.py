@@ -11,7 +11,7 @@ from shapewright.api.analysis import Analysis
 from shapewright.api.conditions import eliminated, filled
 from shapewright.api.sizing import Sizing, size_number
 from shapewright.errors import InputError, ShapeError
-from shapewright.facts import DEAD
+from shapewright.facts import Open
 from shapewright.facts.origins import is_fed
 from shapewright.sizes import Expr
 
@@ -30,9 +30,7 @@ class CompiledShapes:
         self._refuse_missing({*given, *tied})
 
         facts = analysis.facts
-        shapes = [
-            f.shape if type(f.shape) is tuple and f is not DEAD else None for f in facts.values()
-        ]
+        shapes: list[Any] = [None if isinstance(f.shape, Open) else f.shape for f in facts.values()]
         distinct = {shape: i for i, shape in enumerate(dict.fromkeys(filter(None, shapes)))}
         axes = dict.fromkeys(a for shape in distinct for a in shape if isinstance(a, int | Expr))
         terms = [*conditions, *[filled(axis, tied) for axis in axes]]

@@ -12,7 +12,7 @@ from shapewright import sizes
 from shapewright.api import diagnostics
 from shapewright.api.analysis import Analysis
 from shapewright.errors import InputError
-from shapewright.facts import UNKNOWN, Fact
+from shapewright.facts import UNKNOWN, Fact, Open
 from shapewright.formats.files import head_of
 from shapewright.sizes import Expr, Size, Symbol, Truth
 
@@ -46,7 +46,7 @@ def interface_of(analysis: Analysis) -> Interface:
 
     def port(fact: Fact) -> Port:
         dtype = fact.dtype if isinstance(fact.dtype, str) else None
-        if type(fact.shape) is not tuple:
+        if isinstance(fact.shape, Open):
             return Port(dtype, None)
         axes = [None if a is UNKNOWN else sizes.substitute(a, widened) for a in fact.shape]
         return Port(dtype, tuple(map(_if_known, axes)))

@@ -10,7 +10,7 @@ from shapewright import sizes
 from shapewright.api.analysis import Analysis
 from shapewright.api.diagnostics import Diagnostic
 from shapewright.api.nonempty import NonEmpty
-from shapewright.facts import DEAD
+from shapewright.facts import DEAD, Open
 from shapewright.sizes import Expr
 
 MAX_ROWS: Final = 500
@@ -26,7 +26,7 @@ def as_html(analysis: Analysis, errors: Sequence[Diagnostic]) -> str:
         if fact is DEAD:
             return name, "", "never computed"
         shape = fact.shape
-        if type(shape) is tuple:
+        if not isinstance(shape, Open):
             shape = tuple([non_empty.size(a) if isinstance(a, Expr) else a for a in shape])
         return name, fact.dtype if isinstance(fact.dtype, str) else "?", analysis.shape_text(shape)
 

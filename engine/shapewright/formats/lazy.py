@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 from shapewright.facts import Fact
 from shapewright.graph import Graph, Ref
@@ -26,6 +27,10 @@ class Annotations(Mapping[Ref, Fact]):
     def __len__(self) -> int:
         return len(self._facts)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy has no file to read from."""
+        return dict, (self._facts,)
+
 
 class Functions(Mapping[str, Graph]):
     """A model's functions, converted one by one. `convert` gives None for one it cannot give."""
@@ -49,3 +54,6 @@ class Functions(Mapping[str, Graph]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)

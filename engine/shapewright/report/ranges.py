@@ -9,7 +9,7 @@ from typing import Any, Final
 from shapewright.api.analysis import Analysis
 from shapewright.api.ranges import RangeCheck
 from shapewright.api.sizing import Sizing
-from shapewright.facts import lattice
+from shapewright.facts import UNKNOWN, Open, lattice
 from shapewright.report.explanations import record_json, sizes_text
 
 MAX_REASONS: Final = 10
@@ -66,9 +66,9 @@ def _input_shapes(analysis: Analysis, values: Mapping[str, int] | None) -> str |
     sizing, found = Sizing(analysis, values), []
     for node, name in zip(analysis.input_nodes, analysis.inputs, strict=True):
         shape = analysis.facts[name].shape
-        if type(shape) is not tuple:
+        if isinstance(shape, Open):
             return None
-        axes = [sizing(axis) for axis in shape]
+        axes = [None if axis is UNKNOWN else sizing(axis) for axis in shape]
         if not all(isinstance(axis, int) for axis in axes):
             return None
         declared = node.attrs["fact"].shape if "fact" in node.attrs else ()
