@@ -1,4 +1,4 @@
-"""The shape of every tensor in a TensorFlow or ONNX graph, without running it."""
+"""The shape of every tensor in a model, without running it."""
 
 from __future__ import annotations
 

@@ -110,7 +110,7 @@ class Refiner(Result):
     ) -> Refiner:
         """Adds a node whose inputs have been added. `"^name"` is a control input.
 
-        Its tensors are `name:0`, `name:1` and so on, unless `outputs` names them, as in ONNX.
+        Its tensors are `name:0`, `name:1` and so on, unless `outputs` names them.
         """
         return self.add_nodes([NewNode(name, op, inputs, attrs, outputs, device)])
 

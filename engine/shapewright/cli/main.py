@@ -58,7 +58,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="shapewright")
 def main() -> None:
-    """The shape of every tensor in a TensorFlow or ONNX graph, without running it.
+    """The shape of every tensor in a model, without running it.
 
     \b
     Examples:
