@@ -115,17 +115,17 @@ class Explanation(NamedTuple):
 
 class Explainer:
     def __init__(self, analysis: Analysis) -> None:
-        self.analysis, self._main = analysis, Site(analysis.scope)
-        self._derivations, self._losses = Derivations(), Losses(analysis.symbols.is_input_size)
+        self.analysis, self.main = analysis, Site(analysis.scope)
+        self.derivations, self.losses = Derivations(), Losses(analysis.symbols.is_input_size)
 
     def explain(self, tensor: str, axis: int | None) -> tuple[Explanation, ...]:
         if self.analysis.require(tensor)[1] is DEAD:
             return ()
         node, port = self.analysis.names.require(tensor)
-        place = Place(Visit(self._main, node), port)
+        place = Place(Visit(self.main, node), port)
         shape = place.fact.shape
         if isinstance(shape, Open):
-            causes = tuple(map(self._cause, self._losses.of_shape(place)))
+            causes = tuple(map(self.cause, self.losses.of_shape(place)))
             return (Explanation(None, "?", (), causes),)
         if axis is not None and not -len(shape) <= axis < len(shape):
             raise InputError(f"{tensor!r} has no axis {axis}; its rank is {len(shape)}")
@@ -133,11 +133,11 @@ class Explainer:
         return tuple(self._explanation(Spot(place, Part("axis", i))) for i in axes)
 
     def causes(self) -> tuple[Cause, ...]:
-        return tuple(sorted(map(self._cause, self._costs), key=lambda cause: -len(cause.tensors)))
+        return tuple(sorted(map(self.cause, self._costs), key=lambda cause: -len(cause.tensors)))
 
     def trace(self, problem: Problem) -> tuple[str, ...]:
         """A line for each size that an error is about, or else for each input of its node."""
-        visit = blame.failing_node(self._main, problem)
+        visit = blame.failing_node(self.main, problem)
         if visit is None or visit.role == "input":
             return ()
         spots = blame.sides(visit)
@@ -152,20 +152,20 @@ class Explainer:
 
     def roundings(self, problem: Problem) -> dict[str, str]:
         """What each node of the main graph that led to an error by rounding did."""
-        visit = blame.failing_node(self._main, problem)
+        visit = blame.failing_node(self.main, problem)
         stories = [self._story(spot) for spot in (blame.sides(visit) if visit else ())]
         links = filter(None, [_parting(story, stories) for story in stories])
         return {link.spot.visit.path[0]: _rounds(link) for link in links}
 
     def _explanation(self, spot: Spot) -> Explanation:
-        steps = tuple(map(self._step, self._story(spot)))
-        causes = tuple(map(self._cause, self._losses.of(spot, spot.value)))
+        steps = tuple(map(self.step, self._story(spot)))
+        causes = tuple(map(self.cause, self.losses.of(spot, spot.value)))
         return Explanation(spot.part.position, self._size(spot), steps, causes)
 
     def _story(self, spot: Spot) -> list[Link]:
-        return list(itertools.islice(self._derivations.story(spot), MAX_STEPS))
+        return list(itertools.islice(self.derivations.story(spot), MAX_STEPS))
 
-    def _step(self, link: Link) -> Step:
+    def step(self, link: Link) -> Step:
         visit = link.spot.visit
         # What only narrows a name is left to `requires`.
         learned = [] if isinstance(link.spot.value, Symbol) else self._lessons(link.spot)
@@ -201,7 +201,7 @@ class Explainer:
 
     def _lessons(self, spot: Spot) -> list[str]:
         """The last two, which include the one that settled the size."""
-        view, found = self._view(spot.visit.site), []
+        view, found = self.view(spot.visit.site), []
         for condition, visit in lessons(spot)[-2:]:
             text = sizes.to_text(condition, view.name_of)
             if visit.name == ASSUMED:
@@ -216,7 +216,7 @@ class Explainer:
             return ""
         size, sources = link.formula
 
-        view = self._view(link.spot.visit.site)
+        view = self.view(link.spot.visit.site)
         operands = {str(tracer.name): spot for tracer, spot in sources.items()}
         outline = sizes.to_text(size, lambda s: str(s.name) if s in sources else view.name_of(s))
 
@@ -238,23 +238,23 @@ class Explainer:
         costs: dict[Loss, list[str]] = {}
         by_shape: dict[Any, list[Loss]] = {}
         for node in self.analysis.nodes():
-            for place in Visit(self._main, node.name).outputs():
+            for place in Visit(self.main, node.name).outputs():
                 name, shape = tensor_name(node, place.port), place.fact.shape
                 if name and place.fact is not DEAD:
                     if isinstance(shape, Open) or shape not in by_shape:
-                        by_shape[shape] = self._losses.of_shape(place)
+                        by_shape[shape] = self.losses.of_shape(place)
                     for loss in by_shape[shape]:
                         costs.setdefault(loss, []).append(name)
         return costs
 
-    def _cause(self, loss: Loss) -> Cause:
+    def cause(self, loss: Loss) -> Cause:
         message, advice = _REASONS[loss.kind]
         tensors = tuple(self._costs.get(loss, ()))
         outermost = self.analysis.graph.nodes[loss.visit.path[0]]
         advice = advice.format(tensor=tensors[0] if tensors else tensor_name(outermost, 0))
         return Cause(loss.kind, message, advice, tensors, *_located(loss.visit))
 
-    def _view(self, site: Site) -> GraphAnalysis:
+    def view(self, site: Site) -> GraphAnalysis:
         view: GraphAnalysis = self.analysis
         for inner in reversed(list(site.outwards())):
             if inner.caller:
@@ -262,10 +262,10 @@ class Explainer:
         return view
 
     def _size(self, spot: Spot) -> str:
-        return self._view(spot.visit.site).axis_text(size_of(spot.value))
+        return self.view(spot.visit.site).axis_text(size_of(spot.value))
 
     def _shown(self, place: Place) -> str:
-        shape = self._view(place.visit.site).shape_text(place.fact.shape)
+        shape = self.view(place.visit.site).shape_text(place.fact.shape)
         return f"{place.fact.dtype}{shape}" if isinstance(place.fact.dtype, str) else shape
 
     @staticmethod

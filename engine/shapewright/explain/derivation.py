@@ -33,6 +33,10 @@ class Link(NamedTuple):
     other: Visit | None = None
     """The node that takes its size from a constant, or that made the handle of a cell."""
 
+    @property
+    def is_worth_telling(self) -> bool:
+        return not (self.formula and isinstance(self.formula.size, Symbol))
+
     def rounding(self) -> tuple[int, str] | None:
         """The number that a division here rounded, and which way."""
         result = self.spot.value
@@ -63,8 +67,8 @@ class Derivations:
             link = self.maker(pending.pop())
             if link.spot not in told:
                 told.add(link.spot)
-                link = self._without_constants(link)
-                if not (link.formula and isinstance(link.formula.size, Symbol)):
+                link = self.without_constants(link)
+                if link.is_worth_telling:
                     yield link
                 pending += reversed(link.sources)
 
@@ -93,7 +97,7 @@ class Derivations:
             links += map(self.maker, link.sources)
         return not lattice.leaf_symbols(spot.value)
 
-    def _without_constants(self, link: Link) -> Link:
+    def without_constants(self, link: Link) -> Link:
         """A kernel's size or a padding is told as a number, and a size that came twice as one."""
         constants = [spot for spot in link.sources if self._is_constant(spot)]
         if link.formula is None:
