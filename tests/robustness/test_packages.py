@@ -12,6 +12,6 @@ def test_every_folder_of_code_or_rules_is_packaged():
         ".".join([package, *path.parent.relative_to(ROOT / folder).parts])
         for package, folder in settings["package-dir"].items()
         for path in (ROOT / folder).rglob("*")
-        if path.suffix in (".py", ".shp", ".lark")
+        if path.suffix in (".py", ".shp", ".lark", ".js")
     }
     assert found == set(settings["packages"])

@@ -1,26 +1,30 @@
-"""A picture of the main graph, with shapes on its edges, through Graphviz."""
+"""A picture of the main graph through Graphviz, with shapes on its edges, or else a page."""
 
 from __future__ import annotations
 
 import shutil
 import subprocess
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
 from shapewright.api import diagnostics
+from shapewright.api.diagnostics import Diagnostic
 from shapewright.api.explanations import Explainer
 from shapewright.api.names import tensor_name
+from shapewright.api.page.contents import Contents
+from shapewright.api.page.document import document
 from shapewright.errors import InputError
 from shapewright.formats.writing import write_file
+from shapewright.gc_pause import gc_paused
 from shapewright.graph import INPUT, Node
 from shapewright.solver.plan import sources
 
 MAX_NODES: Final = 600
 MAX_SECONDS: Final = 120
 MAX_LABEL: Final = 56
-FORMATS: Final = (".svg", ".png", ".pdf", ".dot", ".gv")
+FORMATS: Final = (".svg", ".png", ".pdf", ".dot", ".gv", ".html")
 
 # The fill and the line of each kind of node. A node that is marked also says why in words.
 _COLOURS: Final = {
@@ -35,6 +39,18 @@ _HEAD: Final = """digraph shapes {
   graph [bgcolor=white, pad=0.2, ranksep=0.25, nodesep=0.4];
   node [shape=box, style="rounded,filled", fontname=Helvetica, fontsize=11, margin="0.15,0.06"];
   edge [fontname=Helvetica, fontsize=10, color="#8c959f", fontcolor="#24292f", arrowsize=0.7];"""
+
+
+@gc_paused()
+def write_page(
+    explainer: Explainer,
+    errors: Sequence[Diagnostic],
+    warnings: Sequence[Diagnostic],
+    target: Path,
+    around: str | None,
+) -> Path:
+    write_file(target, document(Contents(explainer).data(errors, warnings, around)))
+    return target
 
 
 def draw(explainer: Explainer, target: Path, around: str | None, radius: int) -> Path:

@@ -134,10 +134,13 @@ class Result(GraphView[Analysis]):
     def draw(self, target: str | PathLike[str], around: str | None = None, radius: int = 3) -> Path:
         """Draws the graph, or the nodes within `radius` edges of a tensor.
 
-        Gives the path that it wrote, which ends in `.dot` if Graphviz is not installed.
+        Gives the path that it wrote, which ends in `.dot` if Graphviz is not installed. A name
+        that ends in `.html` gets a page of the whole model, which opens at that tensor.
         """
-        from shapewright.api.drawing import draw
+        from shapewright.api.drawing import draw, write_page
 
+        if Path(target).suffix.lower() == ".html":
+            return write_page(self._explainer, self.errors, self.warnings, Path(target), around)
         return draw(self._explainer, Path(target), around, radius)
 
     @functools.cached_property

@@ -13,8 +13,10 @@ from shapewright.cli.screen import complain, show, working
 
 @click.command("draw")
 @on_a_model
-@click.option("-o", "--output", required=True, metavar="OUT", help="A .svg, .png, .pdf or .dot.")
-@click.option("--around", metavar="TENSOR", help="Only the nodes near this tensor.")
+@click.option(
+    "-o", "--output", required=True, metavar="OUT", help="A .html, .svg, .png, .pdf or .dot."
+)
+@click.option("--around", metavar="TENSOR", help="Draw near this tensor, or open a page at it.")
 @click.option(
     "--radius",
     type=click.IntRange(0),
@@ -24,13 +26,17 @@ from shapewright.cli.screen import complain, show, working
 )
 @json_option
 def command(result: Result, output: str, around: str | None, radius: int, as_json: bool) -> None:
-    """Draw the graph, with shapes on its edges.
+    """Write a page of the whole model, or draw its graph.
 
-    Errors and the nodes where sizes are lost are marked. Weights are left out. Without Graphviz's
-    `dot` program, a .dot file is written instead.
+    A page is one .html file that works offline. It has every node with its shapes and costs, a box
+    for each input size, and the origin of each axis.
+
+    A picture has shapes on its edges, and marks errors and the nodes where sizes are lost. Weights
+    are left out. Without Graphviz's `dot` program, a .dot file is written instead.
 
     \b
     Examples:
+      shapewright draw model.onnx -o model.html
       shapewright draw model.onnx -o graph.svg
       shapewright draw model.onnx --around up4/join --radius 2 -o error.png
     """
