@@ -1,7 +1,7 @@
-"""Measures commands on wide, long and deep ONNX graphs, each as a ratio that has a limit.
+"""Measures commands on wide, long and deep graphs, each as a ratio that has a limit.
 
-A family is a function from a size to a graph in ONNX's text form. A row of ROWS sets one run of a
-command against another. Exits with 1 if a ratio is above its limit.
+A family is a function from a size to a GraphDef, or to a graph in ONNX's text form. A row of ROWS
+sets one run of a command against another. Exits with 1 if a ratio is above its limit.
 """
 
 import sys
@@ -15,6 +15,7 @@ import click
 import onnx.parser
 from click.testing import CliRunner
 
+import synthetic
 from measuring import isolated, print_setting, print_table
 from shapewright import cli, sizes
 
@@ -44,6 +45,16 @@ def adds(n):
 def concat(n):
     inputs = [f"float[2, n{i}] a{i}" for i in range(n)]
     return graph(inputs, [], [f"y = Concat <axis = 0> ({', '.join(f'a{i}' for i in range(n))})"])
+
+
+def tf_concat(n):
+    """Unlike onnxruntime, TensorFlow compares empty inputs too."""
+    model, nodes = synthetic.start()
+    for i in range(n):
+        synthetic.placeholder(nodes, f"a{i}", [2, -1])
+    synthetic.constant(nodes, "axis", [], 0)
+    synthetic.add(nodes, "y", "ConcatV2", *(f"a{i}" for i in range(n)), "axis")
+    return model
 
 
 def slices(n):
@@ -107,7 +118,7 @@ def fed_unsqueeze(n):
 class Run(NamedTuple):
     """The model's path goes after the first word of the command."""
 
-    family: Callable[[int], str]
+    family: Callable
     n: int
     command: str
 
@@ -133,6 +144,7 @@ def against(name, family, base, n, limit, commands=COMMANDS):
 ROWS = [
     *growth("Adds, each with a name of its own", adds, 50),
     *growth("names that a Concat makes equal", concat, 200),
+    *growth("names that a ConcatV2 makes equal", tf_concat, 200),
     *growth("Slices", slices, 100),
     *growth("Slices with a step", strided_slices, 100),
     *growth("pools", pools, 100),
@@ -143,8 +155,16 @@ ROWS = [
 ]
 
 
-def timed(run, path):
-    onnx.save(onnx.parser.parse_model(HEADER + run.family(run.n)), path)
+def written(model, folder):
+    path = folder / "graph.pb"
+    if isinstance(model, str):
+        model, path = onnx.parser.parse_model(HEADER + model), folder / "model.onnx"
+    path.write_bytes(model.SerializeToString())
+    return path
+
+
+def timed(run, folder):
+    path = written(run.family(run.n), folder)
     verb, *words = run.command.split()
     sizes.clear_caches()
     start = time.process_time()
@@ -157,9 +177,8 @@ def timed(run, path):
 def seconds(run):
     """The CPU time of a command that has started, from reading the file to its last line."""
     with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch) / "model.onnx"
-        timed(run._replace(n=SAMPLE), path)
-        return timed(run, path)
+        timed(run._replace(n=SAMPLE), Path(scratch))
+        return timed(run, Path(scratch))
 
 
 def measure(row, rounds):

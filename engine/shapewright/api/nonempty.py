@@ -47,12 +47,8 @@ class NonEmpty:
     @functools.cached_property
     def may_be_zero(self) -> list[str]:
         """The names of the sizes that are taken to be positive, though no requirement says so."""
-        never = {
-            symbol.name
-            for condition, _ in self._analysis.requirements
-            for symbol in condition.symbols
-            if symbol.lo > 0 or not _allows_zero(condition, symbol)
-        }
+        conditions = [condition for condition, _ in self._analysis.requirements]
+        never = {symbol.name for condition in conditions for symbol in _never_zero(condition)}
         known, free = self._analysis.input_sizes, self._positive - never
         return [name for name, symbol in known.items() if symbol.name in free and symbol.lo == 0]
 
@@ -82,8 +78,16 @@ class NonEmpty:
         return knowledge
 
 
-def _allows_zero(condition: Condition, symbol: Symbol) -> bool:
+def _never_zero(condition: Condition) -> list[Symbol]:
+    """One test of all the symbols together spares a long condition a test of each."""
+    free = {symbol for symbol in condition.symbols if symbol.lo <= 0}
+    if not _allows_zero(condition, free):
+        free = {symbol for symbol in free if _allows_zero(condition, [symbol])}
+    return list(condition.symbols - free)
+
+
+def _allows_zero(condition: Condition, symbols: Iterable[Symbol]) -> bool:
     try:
-        return condition.substitute({symbol: 0}) is not False
+        return condition.substitute(dict.fromkeys(symbols, 0)) is not False
     except ZeroDivisionError:
         return False

@@ -66,20 +66,27 @@ def broadcast(a: Size, b: Size) -> Size:
     """The size of a broadcast axis, given that `broadcastable(a, b)` holds."""
     if a == b or b == 1:
         return a
-    return b if a == 1 else _broadcast(a, b)
+    return b if a == 1 else broadcast_all((a, b))
 
 
 @memoised
-def _broadcast(a: Size, b: Size) -> Size:
-    parts = sorted({*members(a), *members(b)}, key=order_of)
+def broadcast_all(sizes: tuple[Size, ...]) -> Size:
+    parts = sorted({part for size in sizes for part in members(size)} - {1}, key=order_of)
+    if len(parts) < 2:
+        return parts[0] if parts else 1
     for part in parts:
-        if equal(part, 1) is False:
+        if _is_never_one(part):
             return part
-    if len(parts) == 2 and symbols_of(a) == symbols_of(b) and equal(*parts) is True:
+    if len(parts) == 2 and symbols_of(parts[0]) == symbols_of(parts[1]) and equal(*parts) is True:
         return parts[0]
     los, his = zip(*map(bounds, parts), strict=True)
     lo = 1 if min(los) >= 1 else min(los)
     return compound(Broadcast, tuple(parts), lo, max(his))
+
+
+@memoised
+def _is_never_one(size: Size) -> bool:
+    return equal(size, 1) is False
 
 
 def broadcastable(a: Size, b: Size) -> Truth:
@@ -163,7 +170,7 @@ def _without_select(condition: Condition, chosen: Size, other: Size) -> Size | N
 
 
 def _drop_decided(size: Size, given: Condition) -> Size:
-    """`size` without the selects at its top that `given` decides."""
+    """`size` without the selects and broadcasts at its top that `given` decides."""
     for atom in atoms_of(size):
         if isinstance(atom, Select) and isinstance(size, Expr):
             condition, chosen, other = atom.parts
@@ -171,7 +178,19 @@ def _drop_decided(size: Size, given: Condition) -> Size:
                 size = replace_atom(size, atom, chosen)
             elif all_of((given, condition)) is False:
                 size = replace_atom(size, atom, other)
+        elif isinstance(atom, Broadcast) and isinstance(size, Expr):
+            size = replace_atom(size, atom, _prevailing(atom, given))
     return size
+
+
+def _prevailing(whole: Broadcast, given: Condition) -> Expr:
+    """A part of the broadcast that `given` shows not to be 1, or else the whole."""
+    for test in conjuncts(given):
+        if not isinstance(test, Comparison) or all_of((test, equal(test.size, 1))) is not False:
+            continue
+        if set(members(test.size)) < set(whole.parts):
+            return test.size
+    return whole
 
 
 def _under_equations(size: Size, given: Condition) -> Size | None:

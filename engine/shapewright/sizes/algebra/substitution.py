@@ -1,7 +1,6 @@
 """Putting sizes in the place of symbols."""
 
 from collections.abc import Callable
-from functools import reduce
 from typing import cast, overload
 
 from shapewright.sizes.algebra import choices, comparisons
@@ -85,7 +84,7 @@ class Rewriter:
         if isinstance(size, Extreme):
             return extreme(type(size), frozenset(map(self.size, size.parts)))
         if isinstance(size, Broadcast):
-            return reduce(choices.broadcast, map(self.size, size.parts))
+            return choices.broadcast_all(tuple(map(self.size, size.parts)))
         if isinstance(size, Select):
             return cast(Size, self._select(*size.parts))
         if isinstance(size, Rounded):

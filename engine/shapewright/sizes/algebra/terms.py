@@ -40,17 +40,18 @@ class Term:
         raise NotImplementedError
 
     def _hold(self, parts: Iterable[object]) -> None:
-        symbols: frozenset[Symbol] = frozenset()
+        held: list[frozenset[Symbol]] = []
         weight, partial = 2, False
         for part in parts:
             if isinstance(part, Term):
-                symbols = symbols | part.symbols if symbols else part.symbols
+                held.append(part.symbols)
                 weight += part.weight
                 partial |= part.partial
             elif isinstance(part, int):
                 weight += part.bit_length() >> 4
         # Nesting costs extra, so that no term within MAX_WEIGHT is too deep to recurse into.
         weight += weight >> 4
+        symbols = held[0] if len(held) == 1 else frozenset().union(*held)
         self.symbols, self.weight, self.partial, self._order = symbols, weight, partial, None
 
 

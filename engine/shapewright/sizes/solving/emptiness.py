@@ -4,13 +4,23 @@ Kernels treat empty tensors apart, which fills conditions with choices. Most of 
 than `batch >= 1 or seq >= 1`.
 """
 
-from shapewright.sizes.algebra.atoms import Broadcast, Extreme, Select
+from shapewright.sizes.algebra.atoms import Extreme, Select
 from shapewright.sizes.algebra.comparisons import at_least
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.logic import all_of, any_of, negate
-from shapewright.sizes.algebra.terms import Condition, Symbol, Truth, is_total, order_of, symbol
+from shapewright.sizes.algebra.terms import (
+    MAX_WEIGHT,
+    Condition,
+    Symbol,
+    Truth,
+    is_total,
+    order_of,
+    symbol,
+)
 from shapewright.sizes.algebra.walking import subterms
 
+# The weight of a condition times its number of cases. Any condition on two symbols is within it.
+_MAX_WORK = 4 * MAX_WEIGHT
 _MAX_SYMBOLS = 4
 
 
@@ -18,9 +28,9 @@ _MAX_SYMBOLS = 4
 def split_at_zero(condition: Condition) -> Truth:
     """An equivalent condition that is lighter, or else this one."""
     unknowns = sorted((s for s in condition.symbols if s.lo == 0), key=order_of)
-    if not 0 < len(unknowns) <= _MAX_SYMBOLS:
+    if not 0 < len(unknowns) <= _MAX_SYMBOLS or condition.weight << len(unknowns) > _MAX_WORK:
         return condition
-    if not any(isinstance(term, Extreme | Select | Broadcast) for term in subterms(condition)):
+    if not any(isinstance(term, Extreme | Select) for term in subterms(condition)):
         return condition
     try:
         cases = _by_cases(condition, unknowns)

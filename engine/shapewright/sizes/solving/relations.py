@@ -1,11 +1,10 @@
 """Decides and simplifies terms, given conditions that are known to hold."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from functools import reduce
 from typing import Any, TypeVar, cast
 
 from shapewright.sizes.algebra.atoms import Broadcast, Extreme, Minimum, Select
-from shapewright.sizes.algebra.choices import broadcast, select
+from shapewright.sizes.algebra.choices import broadcast_all, select
 from shapewright.sizes.algebra.comparisons import at_least, equal
 from shapewright.sizes.algebra.conditions import Comparison, Disjunction
 from shapewright.sizes.algebra.extremes import extreme
@@ -109,7 +108,7 @@ class Relations:
                 parts = others
         if isinstance(choice, Extreme):
             return extreme(type(choice), frozenset(parts))
-        return reduce(broadcast, parts)  # type: ignore[no-any-return]
+        return broadcast_all(tuple(parts))
 
     def _arm(self, condition: Truth, chosen: Size, other: Size) -> Size:
         if isinstance(condition, Condition) and is_total(chosen) and is_total(other):

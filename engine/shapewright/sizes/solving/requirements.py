@@ -12,15 +12,13 @@ from shapewright.sizes.algebra.substitution import substitute
 from shapewright.sizes.algebra.terms import Condition, Size, Symbol, Truth, order_of, symbol
 from shapewright.sizes.solving.emptiness import split_at_zero
 from shapewright.sizes.solving.equations import narrow
-from shapewright.sizes.solving.refutation import refuted
+from shapewright.sizes.solving.implication import without_implied
 from shapewright.sizes.solving.residues import separated
 
 _Tag = TypeVar("_Tag")
 
 _MAX_HOLES = 3
 _MAX_LISTED = 8
-# A condition is tested against at most this many of the others.
-_MAX_PREMISES = 24
 
 
 def describe(narrower: Size, wide: Symbol) -> list[Condition]:
@@ -60,7 +58,9 @@ def simplest(conditions: Sequence[tuple[Condition, _Tag]]) -> list[tuple[Conditi
     kept: dict[Condition, _Tag] = {}
     for unknown in sorted(own, key=order_of):
         kept |= _restated(own[unknown], unknown)
-    return list(_without_implied(kept | shared).items())
+    kept |= shared
+    needed = without_implied(kept)
+    return [(condition, tag) for condition, tag in kept.items() if condition in needed]
 
 
 def _widened(conditions: Sequence[tuple[Condition, _Tag]]) -> dict[Condition, _Tag]:
@@ -84,26 +84,6 @@ def _widened(conditions: Sequence[tuple[Condition, _Tag]]) -> dict[Condition, _T
         for part in describe(s, widest[s.name]):
             tags.setdefault(part, tag)
     return tags
-
-
-def _without_implied(tags: dict[Condition, _Tag]) -> dict[Condition, _Tag]:
-    """Drops the heaviest first. A partial condition is no premise: it may need the one tested."""
-    kept = dict(tags)
-    speaking: dict[Symbol, list[Condition]] = {}
-    for condition in sorted(tags, key=order_of):
-        for s in () if condition.partial else condition.symbols:
-            speaking.setdefault(s, []).append(condition)
-    for condition in sorted(tags, key=order_of, reverse=True):
-        premises, symbols = {condition}, condition.symbols
-        for _ in range(2):
-            near = (c for s in symbols for c in speaking.get(s, [])[: 4 * _MAX_PREMISES])
-            fresh = sorted({c for c in near if c in kept} - premises, key=order_of)
-            premises.update(fresh[: _MAX_PREMISES + 1 - len(premises)])
-            symbols = symbols.union(*(premise.symbols for premise in premises))
-        given = all_of(premises - {condition})
-        if refuted(all_of((given, negate(condition)))) and not refuted(given):
-            del kept[condition]
-    return kept
 
 
 def _restated(tags: dict[Condition, _Tag], unknown: Symbol) -> dict[Condition, _Tag]:

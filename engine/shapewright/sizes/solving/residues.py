@@ -17,7 +17,8 @@ _MAX_CLASSES = 256
 def separated(condition: Condition) -> Truth:
     """The same as one condition on each symbol's remainder, if that is all that it says."""
     unknowns = sorted(condition.symbols, key=order_of)
-    moduli = [lcm(*_divisors(condition, unknown)) for unknown in unknowns]
+    quotients = [term for term in subterms(condition) if isinstance(term, Quotient)]
+    moduli = [lcm(*_divisors(quotients, unknown)) for unknown in unknowns]
     plain = all(s.step == 1 and type(s.lo) is int and type(s.hi) is int for s in unknowns)
     if not plain or not 1 < prod(moduli) <= _MAX_CLASSES:
         return condition
@@ -52,8 +53,7 @@ def _classes(unknown: Symbol, modulus: int) -> dict[int, Size]:
     return found
 
 
-def _divisors(condition: Condition, unknown: Symbol) -> Iterator[int]:
-    for term in subterms(condition):
-        divisor = term.parts[1] if isinstance(term, Quotient) else None
-        if isinstance(divisor, int) and unknown in term.symbols:
+def _divisors(quotients: list[Quotient], unknown: Symbol) -> Iterator[int]:
+    for quotient in quotients:
+        if isinstance(divisor := quotient.parts[1], int) and unknown in quotient.symbols:
             yield divisor

@@ -252,11 +252,8 @@ class _Printer:
         assert isinstance(atom, Extreme | Broadcast)
         parts = [self.size(part) for part in sorted(atom.parts, key=lambda p: isinstance(p, int))]
         if isinstance(atom, Broadcast) and atom.lo < 1:
-            text = parts.pop()
-            for part in reversed(parts):
-                stays = _Text(f"{part.at(_Level.SUM)} != 1", _Level.COMPARISON)
-                text = _conditional(part, stays, text)
-            return text
+            arms = [f"{text} if {text} != 1" for text in [p.at(_Level.SUM) for p in parts[:-1]]]
+            return _Text(" else ".join([*arms, parts[-1].text]), _Level.CONDITIONAL)
         return _call("min" if isinstance(atom, Minimum) else "max", parts)
 
     def number(self, x: Number) -> _Text:
