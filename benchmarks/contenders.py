@@ -4,7 +4,7 @@ A dialect's function does the imports, and gives a node counter and the tools, o
 """
 
 import shapewright
-from shapewright import formats, sizes
+from shapewright import sizes
 
 
 def _ours(dialect):
@@ -12,7 +12,7 @@ def _ours(dialect):
 
     def infer(data, inputs):
         sizes.clear_caches()
-        result = shapewright.infer(formats.read_bytes(data, dialect), inputs, rules=rules)
+        result = shapewright.infer(data, inputs, rules=rules)
         # Counting the tensors gathers the fact of each under its name.
         return len(result)
 

@@ -23,7 +23,6 @@ from shapewright.sizes import Condition, Expr, Symbol, Truth
 from shapewright.solver import MainScope
 from shapewright.solver.calls import Call
 from shapewright.solver.outcome import Problem, once_each
-from shapewright.solver.plan import members
 from shapewright.solver.scope import Scope
 
 
@@ -62,7 +61,7 @@ class GraphAnalysis(ABC):
 
     def nodes(self) -> Iterator[Node]:
         """In an order in which they can be computed."""
-        return (node for step in self.scope.plan.steps for node in members(step))
+        return self.scope.plan.nodes()
 
     def outputs_of(self, node: str) -> Sequence[Fact]:
         outcome = self.scope.results[node]
@@ -81,11 +80,14 @@ class GraphAnalysis(ABC):
         facts: dict[str, Fact] = {}
         results = self.scope.results
         for node in self.nodes():
-            outcome = results[node.name]
-            if outcome.dead or len(outcome.outputs) != 1:
+            name, names = node.name, node.outputs
+            outputs = results[name].outputs
+            if len(outputs) != 1 or outputs[0] is None:
                 facts.update(self.named_outputs(node))
-            elif (fact := outcome.outputs[0]) and (name := tensor_name(node, 0)):
-                facts[name] = fact
+            elif names is None:
+                facts[f"{name}:0"] = outputs[0]
+            elif names and names[0]:
+                facts[names[0]] = outputs[0]
         return facts
 
     def calls(self, node: str) -> list[CallAnalysis]:

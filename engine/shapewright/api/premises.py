@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from shapewright.api.names import tensor_name
 from shapewright.facts import Fact, lattice
 from shapewright.facts.text import show
-from shapewright.graph import CONSTANT, Model
+from shapewright.graph import CONSTANT, INPUT, Model
 from shapewright.sizes import Expr, Symbol
 from shapewright.solver import MainScope, Task
 
@@ -55,7 +55,8 @@ def _is_relation(axis: Any, tied: set[str]) -> bool:
 def _newly_tied(model: Model, shapes: Mapping[str, Mapping[int, Fact]]) -> set[str]:
     """The names that make axes equal which the file does not say are."""
     meanings: dict[Any, set[Any]] = {}
-    for node in model.graph.nodes.values() if shapes else ():
+    nodes = model.graph.nodes.values() if shapes else ()
+    for node in [node for node in nodes if node.op == INPUT or node.name in shapes]:
         declared = node.attrs["fact"].shape if "fact" in node.attrs else ()
         given = shapes.get(node.name, {}).get(0, Fact()).shape
         if type(given) is not tuple:

@@ -67,14 +67,20 @@ DEAD: Final = Fact("dead")
 class Record(Mapping[str, Any]):
     """An immutable, hashable mapping from names: a node's attributes, or a variant's payload."""
 
-    __slots__ = ("_hash", "fields")
+    __slots__ = ("fields", "key")
 
     def __init__(self, fields: Mapping[str, Any] | None = None) -> None:
-        self.fields: Final = dict(fields or {})
-        self._hash = hash(frozenset(self.fields.items()))
+        own = dict(fields) if fields else {}
+        self.fields: Final = own
+        # As attributes, 1, 1.0 and true can give results of different dtypes.
+        self.key: Final = frozenset(zip(own, own.values(), map(type, own.values())))  # noqa: B905
+        """Equal just where the records are. A memo hashes and compares it without a call."""
 
     def __getitem__(self, name: str) -> Any:
         return self.fields[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.fields
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.fields)
@@ -83,14 +89,10 @@ class Record(Mapping[str, Any]):
         return len(self.fields)
 
     def __hash__(self) -> int:
-        return self._hash
+        return hash(self.key)
 
     def __eq__(self, other: object) -> bool:
-        if type(other) is not Record or self.fields != other.fields:
-            return False
-        # As attributes, 1, 1.0 and true can give results of different dtypes.
-        theirs = other.fields
-        return all([type(value) is type(theirs[name]) for name, value in self.fields.items()])  # noqa: C419
+        return type(other) is Record and self.key == other.key
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The hash of a string differs from process to process."""

@@ -51,8 +51,8 @@ def check_nesting(depth: int, what: str) -> None:
 
 def stored_shape(sizes: Sequence[int]) -> tuple[int, ...]:
     """The shape of a tensor that is in the file, which cannot have unknown axes."""
-    check_rank(len(sizes))
-    if sizes and min(sizes) < 0:
+    if sizes and (len(sizes) > MAX_RANK or min(sizes) < 0):
+        check_rank(len(sizes))
         raise InputError(f"a stored tensor has a negative size in its shape {list(sizes)}")
     return tuple(sizes)
 

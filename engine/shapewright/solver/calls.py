@@ -38,6 +38,7 @@ class _Result(NamedTuple):
     conditions: list[Condition]
     effects: list[Any]
     reads: tuple[tuple[Cell, Any], ...]
+    errors: list[Problem]
 
 
 class Calls:
@@ -75,9 +76,8 @@ class Calls:
     ) -> tuple[Fact, ...]:
         result = self._result(function, tuple(arguments))
         trial.reads.update(result.reads)
-        errors = [e for e in result.effects if type(e) is Problem and e.kind == "error"]
-        if errors:
-            raise CallFailure(errors)
+        if result.errors:
+            raise CallFailure(result.errors)
         renamed: dict[Symbol, Size] = {}
 
         def rename(symbol: Symbol) -> Size:
@@ -85,7 +85,9 @@ class Calls:
                 renamed[symbol] = trial.fresh(symbol.lo, symbol.hi)
             return renamed.get(symbol, symbol)
 
-        outputs: tuple[Fact, ...] = lattice.substitute(result.outputs, rename)
+        outputs = result.outputs
+        if result.scope.has_own_symbols():
+            outputs = lattice.substitute(outputs, rename)
         trial.conditions += result.conditions
         trial.effects += [*result.effects, Call(result.scope)]
         return outputs
@@ -122,12 +124,14 @@ class Calls:
         scope.knowledge.relate(self.context.relations)
         scope.solve()
         found = [condition for condition, _ in (*scope.knowledge.constraints, *scope.conditions())]
+        effects = once_each(effect for effect in scope.effects() if type(effect) is not Call)
         return _Result(
             scope,
             tuple([scope.tensor(ref) for ref in plan.graph.returns]),
             [c for c in dict.fromkeys(found) if not any(_is_local(s, scope) for s in c.symbols)],
-            once_each(effect for effect in scope.effects() if type(effect) is not Call),
+            effects,
             tuple(scope.reads.items()),
+            [e for e in effects if type(e) is Problem and e.kind == "error"],
         )
 
     def _plan(self, function: FunctionRef) -> Plan:

@@ -78,4 +78,7 @@ def escapes(inputs: Iterable[Fact | None], declared_too: bool) -> list[Write]:
 
 def loses_handle(outputs: Iterable[Fact | None]) -> bool:
     """Whether an output is a handle to no known cell, so that writes through it go unseen."""
-    return any(fact and fact.dtype == "resource" and fact.contents is UNKNOWN for fact in outputs)
+    for fact in outputs:  # noqa: SIM110
+        if fact and fact.dtype == "resource" and fact.contents is UNKNOWN:
+            return True
+    return False

@@ -103,22 +103,25 @@ class Context:
 
     def apply(self, rule: CompiledRule | None, node: Node, inputs: Inputs, scope: str) -> Outcome:
         """What a node's rule, or else the function of its op's name, makes of its inputs."""
-        view = node_view(rule, node, scope, self.rules) if rule and rule.node_fields else None
-        key = (node.op, rule, node.attrs, inputs, view, node.outputs and len(node.outputs))
+        name, op, _, attrs, _, version, outputs, _, device = node
+        place = (scope, name, device) if rule and rule.reads_place else None
+        key = (op, version, rule, attrs.key, inputs, outputs and len(outputs), place)
         outcome = self._memo.get(key)
         if outcome is None or (outcome.reads and not self.cells.still_hold(outcome.reads)):
-            outcome = self._memo[key] = self._outcome(rule, node, inputs, view)
+            outcome = self._memo[key] = self._outcome(rule, node, inputs, scope)
         return outcome
 
     def _outcome(
-        self, rule: CompiledRule | None, node: Node, inputs: Inputs, view: Record | None
+        self, rule: CompiledRule | None, node: Node, inputs: Inputs, scope: str
     ) -> Outcome:
-        own = len(node.inputs)
+        own, limit = len(node.inputs), self.value_limit
+        if not limit and self.follows_only_as_shape(node):
+            limit = VALUE_LIMIT
         captures: Any = inputs[own:]
-        limit = VALUE_LIMIT if self.follows_only_as_shape(node) else self.value_limit
         trial = Trial(self, limit, len(self.calls.stack), captures)
         try:
             if rule:
+                view = node_view(rule, node, scope, self.rules) if rule.node_fields else None
                 outputs = rule.apply(trial, node.attrs.fields, inputs[:own], view)
             elif node.op in self.model.functions:
                 function = FunctionRef(node.op, node.attrs)
@@ -200,11 +203,15 @@ def _reported(node: Node, effect: Any) -> Any:
 
 def _succeeded(node: Node, outputs: Outputs, trial: Trial) -> Outcome:
     facts, ports, complete, when = outputs
-    complete = complete and len(facts) >= len(node.outputs or ())
+    if node.outputs and len(facts) < len(node.outputs):
+        complete = False
     if complete and not (
         trial.conditions or trial.effects or trial.reads or trial.placeholders or when
     ):
-        return bare(facts, ports, not any(map(has_unknowns, facts)))
+        for fact in facts:
+            if has_unknowns(fact):
+                return bare(facts, ports, False)
+        return bare(facts, ports, True)
     conditions = tuple(dict.fromkeys(trial.conditions))
     if trial.placeholders:
         conditions = tuple([c for c in conditions if not any(map(trial.owns, c.symbols))])

@@ -73,18 +73,20 @@ class Evaluator:
         """`head` is the state that a node at the head of a loop passes on."""
         if isinstance(step, Frame):
             return FrameRun(self, step, in_loop).run()
-        if (op := step.op) in _SOURCES:
+        context, op = self.context, step.op
+        if op in _SOURCES:
             outcome, guard = self._source(step), UNGUARDED
         else:
-            rule = self.context.compiled[op, step.version]
+            rule = context.compiled[op, step.version]
             merges = rule and rule.role == "merge"
             inputs, guard = self._any_input(step, head) if merges else self._all_inputs(step)
             if inputs is None:
                 return DEAD_NODE
-            outcome = self.context.apply(rule, step, inputs, self.function)
+            outcome = context.apply(rule, step, inputs, self.function)
             if self.knowledge.relations.conditions:
                 outputs = tuple(map(self.knowledge.simplified, outcome.outputs))
-                outcome = outcome._replace(outputs=outputs)
+                if outputs != outcome.outputs:
+                    outcome = outcome._replace(outputs=outputs)
         if outcome.plain and not guard and step.name not in self.assumed:
             return outcome
         return self._finish(step, outcome, guard, in_loop)
@@ -116,7 +118,8 @@ class Evaluator:
             if fact is DEAD:
                 return None, guard
             if not source.plain:
-                guard |= self._guard_of(ref)
+                if source.guard or source.port_guards:
+                    guard |= self._guard_of(ref)
                 if fact and type(fact.contents) is Cells:
                     fact = dereferenced(fact, name)
             facts.append(fact)
@@ -194,6 +197,10 @@ class Evaluator:
             return size
 
         return resolve
+
+    def has_own_symbols(self) -> bool:
+        """False if no unknown has been named in this graph."""
+        return bool(self.births) or self.plan.has_loops
 
     def is_input(self, node: Node) -> bool:
         return node.op == INPUT or self.context.role(node.op) == "input"

@@ -94,7 +94,7 @@ _NOTHING_MORE: Final = Outcome()[3:]
 
 def bare(outputs: tuple[Fact, ...], ports: Mapping[Any, int], plain: bool) -> Outcome:
     """`Outcome(outputs, ports, plain)`, which most nodes need, in half the time."""
-    return tuple.__new__(Outcome, (outputs, ports, plain, *_NOTHING_MORE))
+    return tuple.__new__(Outcome, (outputs, ports, plain) + _NOTHING_MORE)  # noqa: RUF005
 
 
 def under(node: str, effects: Iterable[Any]) -> list[Any]:

@@ -6,9 +6,10 @@ The order is by depth and then by name, so it does not depend on the order of th
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from shapewright.errors import InputError, suggestion
 from shapewright.graph import Graph, Node, Port
@@ -35,7 +36,10 @@ Path: TypeAlias = tuple[str, ...]
 
 def sources(node: Node) -> list[str]:
     """The names of the nodes that must be evaluated first."""
-    names = [ref[0] for ref in node.inputs if ref]
+    names = []
+    for ref in node.inputs:
+        if ref:
+            names.append(ref[0])
     if node.controls or node.captures:
         names += [*node.controls, *[ref[0] for ref in node.captures]]
     return names
@@ -84,6 +88,11 @@ class Plan:
         ordered = [nodes[name] for name in sorted(sorted(nodes), key=self.depths.__getitem__)]
         return self._gathered(ordered, self._frame_paths(ordered), 0) if self.has_loops else ordered
 
+    def nodes(self) -> Iterator[Node]:
+        """Those of all the steps, in order."""
+        steps: Sequence[Any] = self.steps
+        return itertools.chain.from_iterable(map(members, steps)) if self.has_loops else iter(steps)
+
     def edited(
         self, graph: Graph, depths: Mapping[str, int], consumers: Mapping[str, Sequence[str]]
     ) -> Plan:
@@ -112,9 +121,9 @@ class Plan:
     @functools.cached_property
     def consumers(self) -> Mapping[str, Sequence[str]]:
         found: dict[str, list[str]] = {}
-        for node in self.graph.nodes.values():
-            for name in sources(node):
-                found.setdefault(name, []).append(node.name)
+        for name, node in self.graph.nodes.items():
+            for source in sources(node):
+                found.setdefault(source, []).append(name)
         return found
 
     @functools.cached_property

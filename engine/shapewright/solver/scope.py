@@ -13,7 +13,7 @@ from shapewright.solver.claims import Claims
 from shapewright.solver.context import Context
 from shapewright.solver.evaluation import Evaluator
 from shapewright.solver.outcome import Outcome, excused, under
-from shapewright.solver.plan import Frame, Plan, Step, members
+from shapewright.solver.plan import Frame, Plan, Step
 
 # Each round only narrows what the last left true, so stopping early is sound.
 MAX_ROUNDS: Final = 32
@@ -86,9 +86,11 @@ class Scope(Evaluator):
         if not self.knowledge.relate():
             return False
         simplified, results = self.knowledge.simplified, self.results
-        changed = [n for n in results if any(simplified(x) != x for x in results[n].outputs)]
+        facts = {fact for outcome in results.values() for fact in outcome.outputs}
+        stale = {fact for fact in facts if simplified(fact) != fact}
+        changed = [n for n in results if not stale.isdisjoint(results[n].outputs)] if stale else []
         self._schedule([name for name in changed if name in self.plan.graph.nodes])
-        return bool(changed)
+        return bool(stale)
 
     def conditions(self) -> Iterator[tuple[Condition, str]]:
         """What every successful run meets, each with the node that requires it."""
@@ -126,29 +128,35 @@ class Scope(Evaluator):
                 self._schedule(node for node in nodes if node in self.results)
 
     def _schedule(self, names: Iterable[str]) -> None:
-        for rank in map(self.plan.rank, names):
-            if rank[1] not in self._queued and rank[1] in self.results:
-                self._queued.add(rank[1])
-                heapq.heappush(self._pending, rank)
+        queued, results = self._queued, self.results
+        for name in names:
+            if name not in queued:
+                rank = self.plan.rank(name)
+                if rank[1] not in queued and rank[1] in results:
+                    queued.add(rank[1])
+                    heapq.heappush(self._pending, rank)
 
     def _propagate(self) -> None:
         while self._pending:
             self._reevaluate(self.plan.step(heapq.heappop(self._pending)[1]))
 
     def _reevaluate(self, step: Step) -> None:
-        old = self.results[step.name]
-        new = self.results[step.name] = self.evaluate(step)
-        if type(step) is Frame or _seen(old) != _seen(new):
-            consumers = self.plan.consumers
-            self._schedule([c for node in members(step) for c in consumers.get(node.name, ())])
-        self._queued.discard(step.name)
+        name = step.name
+        old = self.results[name]
+        new = self.results[name] = self.evaluate(step)
+        if type(step) is Frame:
+            for inner in step.nodes:
+                self._schedule(self.plan.consumers.get(inner, ()))
+        elif new.outputs != old.outputs or (new is not old and _guards(new) != _guards(old)):
+            self._schedule(self.plan.consumers.get(name, ()))
+        self._queued.discard(name)
         if not (old.plain and new.plain):
             self._note(step, new)
 
 
-def _seen(outcome: Outcome) -> tuple[Any, ...]:
-    """All that a consumer sees of an outcome."""
-    return outcome.outputs, outcome.dead, outcome.guard, outcome.port_guards
+def _guards(outcome: Outcome) -> tuple[Any, ...]:
+    """What a consumer sees of an outcome besides its outputs."""
+    return outcome.dead, outcome.guard, outcome.port_guards
 
 
 class MainScope(Scope):

@@ -26,13 +26,11 @@ class Converted(NamedTuple):
 
 
 class Attributes:
-    """The converter for one model. Nodes of one op with equal attributes get the same Record."""
+    """The converter for one model. Nodes with the same attributes get the same Record."""
 
     def __init__(self, tensors: Tensors) -> None:
         self._by_bytes: dict[bytes, tuple[str, Any]] = {}
         self._by_node: dict[tuple[Any, ...], Converted] = {}
-        # Keyed by op as well, because 1 and 1.0 are equal but not interchangeable.
-        self._records: dict[tuple[str, Record], Record] = {}
         self._readers: dict[int, Callable[[Any], Any]] = {
             _TYPE.INT: lambda each: each.i,
             _TYPE.INTS: lambda each: tuple(each.ints[:]),
@@ -50,16 +48,16 @@ class Attributes:
             _TYPE.GRAPHS: lambda each: Subgraphs(each.graphs[:], is_list=True),
         }
 
-    def convert(self, op: str, attributes: list[Any]) -> Converted:
+    def convert(self, attributes: list[Any]) -> Converted:
         """`attributes` are AttributeProtos, or their bytes."""
         if not attributes or type(attributes[0]) is not bytes:
-            return self._split(op, dict(map(self._field, attributes)))
-        key = (op, *attributes)
+            return _split(dict(map(self._field, attributes)))
+        key = tuple(attributes)
         converted = self._by_node.get(key)
         if converted is None:
             known = self._by_bytes.get
             fields = dict([known(data) or self._unpack(data) for data in attributes])
-            converted = self._by_node[key] = self._split(op, fields)
+            converted = self._by_node[key] = _split(fields)
         return converted
 
     def _unpack(self, data: bytes) -> tuple[str, Any]:
@@ -73,9 +71,10 @@ class Attributes:
         read = self._readers.get(attribute.type)
         return name, read(attribute) if read else UNKNOWN
 
-    def _split(self, op: str, fields: dict[str, Any]) -> Converted:
-        subgraphs = {name: value for name, value in fields.items() if type(value) is Subgraphs}
-        for name in subgraphs:
-            del fields[name]
-        record = Record(fields)
-        return Converted(self._records.setdefault((op, record), record), subgraphs)
+
+def _split(fields: dict[str, Any]) -> Converted:
+    subgraphs = {}
+    if Subgraphs in map(type, fields.values()):
+        names = [name for name, value in fields.items() if type(value) is Subgraphs]
+        subgraphs = {name: fields.pop(name) for name in names}
+    return Converted(Record(fields), subgraphs)

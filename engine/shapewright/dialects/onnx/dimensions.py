@@ -47,7 +47,8 @@ class Dimensions:
 
     def has_formula(self, value_info: Any) -> bool:
         """Whether an input's type is also an annotation, to be checked like any other."""
-        return not self._formulas.isdisjoint(_dim_params(value_info.type))
+        formulas = self._formulas
+        return bool(formulas) and not formulas.isdisjoint(_dim_params(value_info.type))
 
     def _read(self, text: str) -> bool:
         if _NO_NAME.fullmatch(text):
@@ -85,7 +86,7 @@ def _dim_params(proto: Any) -> Iterator[str]:
     while proto.HasField("optional_type"):
         proto = proto.optional_type.elem_type
     for tensor in (proto.tensor_type, proto.sparse_tensor_type):
-        yield from (checked_text(dim.dim_param) for dim in tensor.shape.dim)
+        yield from [checked_text(dim.dim_param) for dim in tensor.shape.dim[:]]
 
 
 def _is_formula(text: str) -> bool:

@@ -63,7 +63,7 @@ class GraphReader:
         self._add_nodes(scope, proto.node, operators)
         returns = scope.refs(proto.output)
         _refuse_captures(scope)
-        plain, graphs = self._attributes.convert(name, defaults)
+        plain, graphs = self._attributes.convert(defaults)
         graph = self.functions[name] = Graph(
             scope.nodes,
             name=name,
@@ -77,9 +77,10 @@ class GraphReader:
 
     def _initializers(self, proto: Any) -> dict[str, Fact]:
         stored: dict[str, Fact] = {}
-        dense = ((each.name, each, self._tensors.read) for each in proto.initializer[:])
-        sparse = ((each.values.name, each, read_sparse_tensor) for each in proto.sparse_initializer)
-        for name, tensor, read in (*dense, *sparse):
+        read_dense, sparse = self._tensors.read, proto.sparse_initializer[:]
+        listed = [(each.name, each, read_dense) for each in proto.initializer[:]]
+        listed += [(each.values.name, each, read_sparse_tensor) for each in sparse]
+        for name, tensor, read in listed:
             if name in stored:
                 raise redefinition(name)
             try:
@@ -112,7 +113,7 @@ class GraphReader:
                     raise redefinition(tensor)
             try:
                 attributes = proto.attribute
-                attrs, subgraphs = convert(op, attributes[:]) if attributes else _NO_ATTRIBUTES
+                attrs, subgraphs = convert(attributes[:]) if attributes else _NO_ATTRIBUTES
             except InputError as error:
                 raise InputError(f"in node {name!r}: {error}") from None
             refs = tuple(map(defined, inputs))

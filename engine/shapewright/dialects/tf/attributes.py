@@ -23,31 +23,33 @@ def entries(node: Any) -> Iterable[tuple[str, Any]]:
 
 
 class Attributes:
-    """The converter for one model. Nodes of one op with equal attributes get the same Record."""
+    """The converter for one model. Nodes with equal attributes get the same Record."""
 
     def __init__(self, value_limit: int) -> None:
         self._limits = elements.element_limits(value_limit)
         self.has_private = False
         """Whether any node so far had an attribute that starts with `_`. Those are left out."""
         self._by_entry: dict[bytes, tuple[str, Any]] = {}
-        self._by_entries: dict[tuple[Any, ...], Record] = {}
-        # Keyed by op as well, because 1, 1.0 and True are equal but not interchangeable.
-        self._records: dict[tuple[str, Record], Record] = {}
+        self._by_entries: dict[tuple[bytes, ...], Record] = {}
+        self._records: dict[frozenset[Any], Record] = {}
 
-    def of_packed(self, op: str, packed: Any) -> Record:
-        key: tuple[Any, ...] = (op, *packed[:])
+    def of_packed(self, packed: Any) -> Record:
+        key = tuple(packed[:])
         record = self._by_entries.get(key)
         if record is None:
-            known = self._by_entry.get
-            fields = dict([known(entry) or self._entry(entry) for entry in key[1:]])
-            fields.pop("_", None)
-            record = self._by_entries[key] = self._intern(op, fields)
+            known, fields = self._by_entry.get, {}
+            for entry in key:
+                name, value = known(entry) or self._entry(entry)
+                if name[:1] != "_":
+                    fields[name] = value
+            record = Record(fields)
+            record = self._by_entries[key] = self._records.setdefault(record.key, record)
         return record
 
-    def of_parsed(self, op: str, attrs: Any) -> Record:
-        fields = self._fields(attrs, 0)
-        self.has_private |= len(fields) < len(attrs)
-        return self._intern(op, fields)
+    def of_parsed(self, attrs: Any) -> Record:
+        record = Record(self._fields(attrs, 0))
+        self.has_private |= len(record) < len(attrs)
+        return self._records.setdefault(record.key, record)
 
     def value(self, value: Any, depth: int = 0) -> Any:
         kind = value.WhichOneof("value")
@@ -58,17 +60,13 @@ class Attributes:
     def _entry(self, data: bytes) -> tuple[str, Any]:
         entry = parse_binary(_ENTRY, data)
         name = entry.key
-        self.has_private |= name.startswith("_")
-        field = ("_", None) if name.startswith("_") else (name, self.value(entry.value))
-        self._by_entry[data] = field
+        is_private = name[:1] == "_"
+        self.has_private |= is_private
+        field = self._by_entry[data] = (name, None if is_private else self.value(entry.value))
         return field
 
     def _fields(self, attrs: Any, depth: int) -> dict[str, Any]:
         return {name: self.value(attrs[name], depth) for name in sorted(attrs) if name[:1] != "_"}
-
-    def _intern(self, op: str, fields: dict[str, Any]) -> Record:
-        record = Record(fields)
-        return self._records.setdefault((op, record), record)
 
     def _item(self, kind: str, item: Any, depth: int) -> Any:
         match kind:

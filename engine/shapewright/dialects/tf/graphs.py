@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
-from functools import partial
+from functools import lru_cache, partial
+from sys import intern
 from typing import Any, Final
 
 from shapewright.dialects.tf.attributes import Attributes, entries
@@ -48,14 +49,15 @@ class GraphReader:
     """Converts one GraphDef. It lives on in the model, to convert functions on demand."""
 
     def __init__(self, graph_def: Any, source: str, value_limit: int) -> None:
-        self._graph_def = graph_def
+        self._graph_def: Any = graph_def
         self._source = source
         self._version: int = graph_def.versions.producer
         self._attributes = Attributes(value_limit)
         self._library = {each.signature.name: each for each in graph_def.library.function}
 
     def model(self) -> Model:
-        node_defs = self._graph_def.node
+        """Lets go of the message, which is freed unless functions or annotations are in it."""
+        node_defs, self._graph_def = self._graph_def.node, None
         if not node_defs and not self._library:
             raise InputError("the graph has no nodes: it is empty, or of another format")
         graph = Graph(self._nodes(node_defs, tensor_ref), annotations=self._annotations(node_defs))
@@ -73,7 +75,7 @@ class GraphReader:
         attrs_of = self._attributes.of_parsed if is_parsed else self._attributes.of_packed
         version, new = self._version, tuple.__new__
         for node_def in node_defs:
-            name, op = node_def.name, node_def.op
+            name, op = node_def.name, intern(node_def.op)
             if not name or not op:
                 raise InputError(f"node number {len(nodes) + 1} has no {'op' if name else 'name'}")
             inputs = []
@@ -84,7 +86,7 @@ class GraphReader:
                 else:
                     inputs.append(ref(source) if ":" in source or source in lists else (source, 0))
             try:
-                attrs = attrs_of(op, node_def.attr)
+                attrs = attrs_of(node_def.attr)
             except InputError as error:
                 raise InputError(f"in an attribute of node {name!r}: {error}") from None
             device = node_def.device
@@ -134,13 +136,17 @@ class GraphReader:
         )
 
     def _parameter(self, argument: Any) -> Node:
-        attrs = Record({"fact": Fact(read_dtype(argument.type))})
-        return Node(argument.name, INPUT, attrs=attrs, version=self._version)
+        return Node(argument.name, INPUT, (), _declared(argument.type), (), self._version)
 
     def _annotations(self, node_defs: Any) -> Annotations:
         """For nodes that have been converted."""
         annotated = node_defs if self._attributes.has_private else ()
         return Annotations(partial(_output_shapes, annotated))
+
+
+@lru_cache
+def _declared(dtype: int) -> Record:
+    return Record({"fact": Fact(read_dtype(dtype))})
 
 
 def _output_shapes(node_defs: Any) -> dict[Ref, Fact]:

@@ -94,7 +94,7 @@ def flex_options(data: memoryview, value_limit: int) -> dict[str, Any]:
     except _MALFORMED:
         raise InputError("its options hold no NodeDef") from None
     node = parse_binary(NodeDef, serialized)
-    return dict(Attributes(value_limit).of_parsed(node.op, node.attr))
+    return dict(Attributes(value_limit).of_parsed(node.attr))
 
 
 def _plain(number: Any) -> Any:

@@ -72,6 +72,8 @@ class CompiledRule:
         self.where = compiler.where(rule.at)
         self.role: str = rule.role
         self.node_fields = _node_fields(rule)
+        self.reads_place = "name" in self.node_fields or "device" in self.node_fields
+        """Whether its result for one node may differ from that for an equal node elsewhere."""
         self._ports: tuple[s.Port, ...] = rule.outputs
         self._positions = {port.name: i for i, port in enumerate(rule.outputs)}
         self._is_flat = not any(port.when or port.arity == "..." for port in rule.outputs)
@@ -160,7 +162,7 @@ class CompiledDeclaration(CompiledRule):
 
 
 def _node_fields(rule: s.Rule) -> tuple[str, ...]:
-    """The fields of `node` that the rule reads, which must then be part of a memo's key."""
+    """The fields of `node` that the rule reads."""
     code = (rule.inputs, rule.attributes, rule.outputs, rule.statements, rule.declarations)
     fields = [n for n in s.walk(code) if isinstance(n, s.Field) and isinstance(n.base, s.Name)]
     return tuple(sorted({field.name for field in fields if field.base[0] == "node"}))
