@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from shapewright.api.inference import cost, infer
     from shapewright.api.refiner import Refiner
     from shapewright.api.results import Result
-    from shapewright.api.rewriting import annotate
+    from shapewright.api.rewriting import annotate, resize, simplify
     from shapewright.api.tensors import Tensor
     from shapewright.api.variants import UNKNOWN, register_variant, register_variant_operation
     from shapewright.language import RuleSet, load_rules
@@ -37,6 +37,8 @@ __all__ = [
     "load_rules",
     "register_variant",
     "register_variant_operation",
+    "resize",
+    "simplify",
 ]
 
 # Loaded on first use, so that the pytest plugin costs nothing in a project that does not use it.
@@ -54,6 +56,8 @@ _HOMES = {
     "load_rules": "language",
     "register_variant": "api.variants",
     "register_variant_operation": "api.variants",
+    "resize": "api.rewriting",
+    "simplify": "api.rewriting",
 }
 
 

@@ -26,7 +26,7 @@ class Seen(NamedTuple):
         return cls(name, array.dtype.name, array.shape, array.ravel()[:256].tolist())
 
 
-def feeds(inputs, random, integer, count):
+def feeds(inputs, random, integer, count, least=1):
     """Named sizes with arrays for them. Many sizes are alike, as most graphs need that."""
     for _ in range(count):
         usual, spread = random.randint(1, 3), random.choice([0, 0.3, 1])
@@ -34,7 +34,7 @@ def feeds(inputs, random, integer, count):
         def size(least, usual=usual, spread=spread):
             return random.randint(least, 4) if random.random() < spread else usual
 
-        named = {name: size(1) for name in NAMES}
+        named = {name: size(least) for name in NAMES}
         data = np.random.default_rng(random.getrandbits(32))
         arrays = {"fed": np.array(size(-1), integer)}
         for name, axes, _ in inputs:

@@ -13,10 +13,11 @@ TRIES, RUNS = 24, 8
 REFUSALS = (status.Fail, status.InvalidArgument, status.InvalidGraph, status.RuntimeException)
 
 
-def session_of(model):
+def session_of(model, optimized=False):
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.enable_mem_pattern = options.enable_mem_reuse = False
+    if not optimized:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.enable_mem_pattern = options.enable_mem_reuse = False
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     return onnxruntime.InferenceSession(model.SerializeToString(), options)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import warnings
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,7 +27,7 @@ def annotated(analysis: Analysis, source: Any, target: Path | None) -> Copy:
     if request is None or source is None:
         raise InputError("only a model that `infer` read from a path can be annotated")
     if (fed := with_defaults_fed(model)) is not model:
-        analysis = Analysis(request.solve(fed))
+        analysis = Analysis(request.solve(fed), request=request)
     dialect, shapes = registry.require(model.dialect), shapes_of(analysis)
     if target is not None:
         copy, objections = target, dialect.annotate(source, target, shapes) or ()
@@ -36,7 +35,7 @@ def annotated(analysis: Analysis, source: Any, target: Path | None) -> Copy:
         draft = dialect.draft(source, ReadOptions())
         draft.record(shapes)
         copy, objections = draft.finish(None)
-    return Copy(copy, [*reliances(request.premises), *objections])
+    return Copy(copy, [*reliances(analysis), *objections])
 
 
 def shapes_of(analysis: Analysis) -> Shapes:
@@ -64,7 +63,8 @@ def with_defaults_fed(model: Model) -> Model:
     return dataclasses.replace(model, graph=graph) if fed else model
 
 
-def reliances(premises: Iterable[str]) -> list[str]:
+def reliances(analysis: Analysis) -> list[str]:
+    premises = analysis.request.premises if analysis.request else ()
     return [f"the copy relies on {each}, which the file cannot enforce" for each in premises]
 
 

@@ -30,7 +30,7 @@ def command(result: Result, output: str, as_json: bool) -> None:
       shapewright annotate model.onnx -o shaped.onnx
       shapewright annotate frozen.pb --input 'image=[1, 224, 224, 3]' -o shaped.pb
     """
-    analysis, caveats = result._analysis, list[str]()
+    analysis, caveats = analysis_of(result), list[str]()
     if not result.errors:
         with working("writing"):
             caveats = annotated(analysis, analysis.file, Path(output)).warnings

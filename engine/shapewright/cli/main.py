@@ -21,6 +21,8 @@ COMMANDS: Final = (
     "diff",
     "cost",
     "annotate",
+    "simplify",
+    "resize",
     "draw",
     "verify",
     "check",

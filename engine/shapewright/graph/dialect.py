@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import IntEnum
 from pathlib import Path
 from types import MappingProxyType
@@ -11,8 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from shapewright.errors import InputError
 
 if TYPE_CHECKING:
+    from collections import Counter
+
     from shapewright.facts import Fact, Shape
     from shapewright.facts.variants import Kind
+    from shapewright.graph.edits import Edits
+    from shapewright.graph.edits import Kind as StepKind
     from shapewright.graph.model import Model
     from shapewright.sizes import Symbol
 
@@ -61,8 +65,24 @@ class Shapes(NamedTuple):
 class Draft(Protocol):
     """A model that is being changed, on its way to a copy of the kind that its source is."""
 
+    @property
+    def kinds(self) -> Collection[StepKind]:
+        """The steps that an edit may add."""
+
     def model(self) -> Model:
         """As it is now."""
+
+    def ops(self) -> Counter[str]:
+        """How many nodes each op has, in subgraphs and functions too."""
+
+    def edit(self, model: Model, edits: Mapping[str, Edits]) -> None:
+        """`model` is the draft as it is now, and `edits` go by the names of its graphs."""
+
+    def inline_functions(self, has_rule: Callable[[str], bool]) -> None:
+        """Puts each function's body in the place of its calls, unless its op has a rule."""
+
+    def is_uniform(self, tensor: str, axis: int) -> bool:
+        """Whether a stored tensor of the main graph is known to be the same all along an axis."""
 
     def record(self, shapes: Shapes, everywhere: bool = True) -> None:
         """Records the shapes, or else only corrects those that the model records already."""

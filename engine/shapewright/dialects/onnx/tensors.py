@@ -53,6 +53,11 @@ _LIST_FIELDS: Final = {
 }
 
 
+def list_field(dtype: str) -> str:
+    """The field of a TensorProto that lists elements of this dtype."""
+    return _LIST_FIELDS.get(dtype, "int32_data")
+
+
 def read_dtype(code: int) -> str | Unknown:
     return _DTYPES.get(code, UNKNOWN)
 
@@ -124,5 +129,5 @@ class Tensors:
             return elements.from_bytes(dtype, count, data) if data else None
         if data := tensor.raw_data:
             return elements.from_bytes(dtype, count, data)
-        listed = getattr(tensor, _LIST_FIELDS.get(dtype, "int32_data"))
+        listed = getattr(tensor, list_field(dtype))
         return elements.from_list(dtype, listed[:]) if len(listed) == count else None

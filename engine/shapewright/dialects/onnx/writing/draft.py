@@ -1,18 +1,24 @@
 """A model on its way from a source to a copy of the same kind."""
 
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from shapewright.dialects.onnx import reader
 from shapewright.dialects.onnx.encodings import load_text
 from shapewright.dialects.onnx.files import encoding_of, is_ir_model
+from shapewright.dialects.onnx.operators import Operators, qualified
 from shapewright.dialects.onnx.schema import TENSOR_FIELDS, messages
-from shapewright.dialects.onnx.writing import files, records, weights
+from shapewright.dialects.onnx.writing import editing, files, records, steps, weights
+from shapewright.dialects.onnx.writing.traversal import bodies
+from shapewright.errors import InputError
 from shapewright.formats import protobuf
 from shapewright.formats.files import blaming
 from shapewright.formats.weights import Weights
 from shapewright.graph import Model
 from shapewright.graph.dialect import ReadOptions, Shapes
+from shapewright.graph.edits import Edits, Kind
 
 
 class OnnxDraft:
@@ -31,17 +37,54 @@ class OnnxDraft:
             else:
                 self.skeleton, self._weights = weights.split(self._message())
         self._before = self.skeleton.SerializeToString()
+        self._adds_shapes = False
+
+    @property
+    def kinds(self) -> Collection[Kind]:
+        return steps.kinds_of(min(self._opsets()))
+
+    def _opsets(self) -> list[int]:
+        """Those of the default domain, in the model and then in each function."""
+        own = Operators(self.skeleton.opset_import, {"": 0}).opsets
+        inner = [Operators(each.opset_import, own).opsets for each in self.skeleton.functions]
+        return [opsets[""] for opsets in (own, *inner)]
 
     def model(self) -> Model:
         name, limit = self._options.name, self._options.value_limit
         with blaming(name):
             return reader.convert(self.skeleton, name, self._folder, limit)
 
+    def ops(self) -> Counter[str]:
+        nodes = (node for body in bodies(self.skeleton) for node in body.node)
+        return Counter(qualified(node.domain, node.op_type, "") for node in nodes)
+
+    def edit(self, model: Model, edits: Mapping[str, Edits]) -> None:
+        if self.skeleton.training_info:
+            with blaming(self._options.name):
+                raise InputError("a model with training graphs cannot be rewritten")
+        editing.edit(self.skeleton, self._opsets()[0], model, edits)
+
+    def inline_functions(self, has_rule: Callable[[str], bool]) -> None:
+        if self.skeleton.functions:
+            from shapewright.dialects.onnx.writing import ir_models
+
+            with blaming(self._options.name):
+                ir_models.inline_functions(self.skeleton, has_rule)
+
+    def is_uniform(self, tensor: str, axis: int) -> bool:
+        from shapewright.dialects.onnx.writing import contents
+
+        stored = contents.stored(self.skeleton.graph, tensor, self._weights)
+        if isinstance(stored, messages.TensorProto):
+            stored = self._in_file.restored(stored)
+        return stored is not None and contents.is_uniform(stored, axis, self._folder)
+
     def record(self, shapes: Shapes, everywhere: bool = True) -> None:
+        self._adds_shapes |= everywhere
         (records.record if everywhere else records.correct)(self.skeleton, shapes)
 
     def finish(self, target: Path | None) -> tuple[Any, list[str]]:
-        warnings = self._objections()
+        warnings = self._objections() if self._adds_shapes else []
         if self._is_ir:
             from shapewright.dialects.onnx.writing import ir_models
 
@@ -69,7 +112,14 @@ class OnnxDraft:
         objection = _full_check(self.skeleton.SerializeToString())
         if objection is None:
             return []
-        if _full_check(self._before) is not None:
+        earlier = _full_check(self._before)
+        # A runtime infers shapes in a branch that is never taken too, and refuses what fails there.
+        plainer = messages.ModelProto.FromString(self.skeleton.SerializeToString())
+        count = records.withhold(plainer) if objection != earlier else 0
+        if count and _full_check(plainer.SerializeToString()) == earlier:
+            self.skeleton = plainer
+            return [f"the copy leaves out {count:,} shapes, with which onnx fails: {objection}"]
+        if earlier is not None:
             return [f"onnx's full check refuses the copy, as it does the original: {objection}"]
         return [
             "onnx's full check will refuse the copy, because onnx's own inference disagrees with"

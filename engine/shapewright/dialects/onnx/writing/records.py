@@ -6,7 +6,8 @@ from typing import Any
 
 from shapewright.dialects.onnx.dimensions import Dimensions
 from shapewright.dialects.onnx.tensors import DTYPE_CODES
-from shapewright.dialects.onnx.writing.traversal import bodies
+from shapewright.dialects.onnx.writing import wiring
+from shapewright.dialects.onnx.writing.traversal import bodies, stated_axes, subgraphs
 from shapewright.facts import ANY_TENSOR, UNKNOWN, Axis, Fact, Open
 from shapewright.graph.dialect import Shapes
 from shapewright.sizes import symbols_of, to_text
@@ -49,16 +50,32 @@ def correct(model: Any, shapes: Shapes) -> None:
     graph, stored = model.graph, _stored_names(model.graph)
 
     def write(dim: Any, axis: Axis) -> None:
-        if isinstance(axis, int):
-            dim.dim_value = axis
-        elif dim.dim_value >= 0:
+        if dim.dim_value not in (axis, -1):
             dim.ClearField("dim_value")
 
-    for info in (*graph.input, *graph.output, *graph.value_info):
+    for info in (*graph.output, *graph.value_info):
         fact = shapes.facts.get(info.name, ANY_TENSOR)
         if info.name not in stored and info.type.tensor_type.HasField("shape"):
             _write(info.type.tensor_type, fact, write)
     _clear_bodies(model)
+
+
+def withhold(model: Any) -> int:
+    """Takes back the shapes that reach a subgraph or a function, and says how many these were."""
+    graph, reaching = model.graph, set[str]()
+    local = {(function.domain, function.name) for function in model.functions}
+    for node in reversed(list(wiring.in_order(graph.node))):
+        has_body = subgraphs(node) or (node.domain, node.op_type) in local
+        if has_body or not reaching.isdisjoint(node.output):
+            reaching |= wiring.reads(node)
+    withheld = [info for info in graph.value_info if info.name in reaching]
+    for info in withheld:
+        if info.type.HasField("tensor_type"):
+            info.type.tensor_type.ClearField("shape")
+    outputs = [info for info in graph.output if info.name in reaching]
+    for info in outputs:
+        _forget(info.type, "dim_value")
+    return len(withheld) + len(outputs)
 
 
 def _clear_bodies(model: Any) -> None:
@@ -133,7 +150,5 @@ def _write(tensor_type: Any, fact: Fact, write: Callable[[Any, Axis], None]) -> 
 
 def _forget(proto: Any, field: str) -> None:
     """Ranks stay, because the checker wants one for each output of the main graph."""
-    while (kind := proto.WhichOneof("value")) in ("sequence_type", "optional_type", "map_type"):
-        proto = proto.map_type.value_type if kind == "map_type" else getattr(proto, kind).elem_type
-    for dim in proto.tensor_type.shape.dim:
+    for dim in stated_axes(proto):
         dim.ClearField(field)

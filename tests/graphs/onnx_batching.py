@@ -1,0 +1,54 @@
+"""Frees the batch of a random graph, and holds each row against the original's run on that row."""
+
+import numpy as np
+import onnx
+
+import shapewright
+from graphs.onnx_running import session_of
+from graphs.traced import Tracer
+
+
+def row_of(array, axis, row, rows):
+    return np.split(array, rows, axis)[row]
+
+
+def check(random, counts):
+    """Raises AssertionError if a copy is written and wrong."""
+    old, data = random.choice([1, 1, 1, 2]), np.random.default_rng(random.getrandbits(32))
+    rest = random.choices([1, 1, 2, 3, 4], k=random.randint(1, 3))
+    axis = random.choice([0, 0, 1])
+
+    def feed(batch):
+        shape = [*rest[:axis], batch, *rest[axis:]]
+        return {name: data.standard_normal(shape).astype("float32") for name in ("x", "z")}
+
+    tracer = Tracer(random, feed(old), random.choice([11, 13, 17, 18]))
+    for _ in range(random.randint(2, 7)):
+        tracer.grow()
+    if not tracer.nodes:
+        return
+    model = tracer.model(list(tracer.arrays)[-1:])
+    try:
+        copy = shapewright.resize(model, dict.fromkeys("xz", (*rest[:axis], "b", *rest[axis:])))
+    except shapewright.ShapeError:
+        counts["refused"] += 1
+        return
+    try:
+        onnx.checker.check_model(copy)
+        original, freed = session_of(model), session_of(copy)
+        (stated,) = (i for i, size in enumerate(freed.get_outputs()[0].shape) if type(size) is str)
+        given = feed(old)
+        np.testing.assert_allclose(*[s.run(None, given)[0] for s in (freed, original)], 1e-3, 1e-4)
+        given = feed(3)
+        (found,) = freed.run(None, given)
+        for row in range(3):
+            alone = {name: row_of(x, axis, row, 3).repeat(old, axis) for name, x in given.items()}
+            expected = row_of(original.run(None, alone)[0], stated, 0, old)
+            np.testing.assert_allclose(
+                row_of(found, stated, row, 3), expected, 1e-3, 1e-4, strict=True
+            )
+    except Exception as error:
+        error.add_note("\n".join(map(onnx.printer.to_text, (model, copy))))
+        raise
+    counts["freed"] += 1
+    counts.update({node.op_type for node in copy.graph.node})
