@@ -221,9 +221,10 @@ class Analysis(GraphAnalysis):
     def typical_sizes(self, given: Mapping[str, int]) -> dict[str, int] | None:
         """Valid numbers for all input sizes, near 1 for a batch and near 128 for any other."""
         shapes = [self.outputs_of(node.name)[0].shape for node in self.input_nodes]
-        batches = {s[0] for s in shapes if type(s) is tuple and len(s) > 1}
+        firsts = [s[0] for s in shapes if type(s) is tuple and len(s) > 1]
+        batches = {first.name for first in firsts if type(first) is Symbol}
         symbols = self.input_sizes
-        start = {s.name: given.get(n, 1 if s in batches else 128) for n, s in symbols.items()}
+        start = {s.name: given.get(n, 1 if s.name in batches else 128) for n, s in symbols.items()}
         conditions: list[Truth] = [condition for condition, _ in self.requirements]
         conditions += [sizes.equal(symbols[name], value) for name, value in given.items()]
         below, above = sizes.nearest(conditions, start)

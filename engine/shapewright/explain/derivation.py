@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
-from shapewright.explain.formulas import Formula, Tracers, size_of
+from shapewright.explain.formulas import Formula, Formulas, size_of
 from shapewright.explain.parts import CONTENTS, parts_of
 from shapewright.explain.places import Place, Site, Spot, Visit
 from shapewright.explain.probes import Probe, input_parts
@@ -59,6 +59,7 @@ class Derivations:
     def __init__(self) -> None:
         self._links: dict[Spot, Link] = {}
         self._makers: dict[Spot, Link] = {}
+        self._formulas = Formulas()
 
     def story(self, spot: Spot) -> Iterator[Link]:
         """Each link is followed by those of its sources, and none is told twice."""
@@ -76,7 +77,8 @@ class Derivations:
         """The first link on the way back that does more than pass the size on."""
         passed: dict[Spot, None] = {}
         while spot not in self._makers:
-            link = self._links.get(spot) or self._links.setdefault(spot, _link(spot))
+            link = self._links.get(spot) or _link(spot, self._formulas)
+            self._links[spot] = link
             if link.how != "passed on" or spot in passed:
                 self._makers[spot] = link
             else:
@@ -146,7 +148,7 @@ def _mixes(visit: Visit) -> bool:
     return len(visit.node.inputs) > 1 and not visit.bodies()
 
 
-def _link(spot: Spot) -> Link:
+def _link(spot: Spot, formulas: Formulas) -> Link:
     visit = spot.visit
     if visit.role == "input":
         return Link(spot, "input")
@@ -166,7 +168,7 @@ def _link(spot: Spot) -> Link:
         return Link(spot, "learned")
     if not visit.node.inputs:
         return Link(spot, "declared" if visit.role == "variable" else "constant")
-    return _computed(spot)
+    return _computed(spot, formulas)
 
 
 def _either(spot: Spot, options: list[Spot | None], how: How) -> Link:
@@ -204,9 +206,9 @@ def _unchanged(spot: Spot, caller: Visit | None) -> Link | None:
     return None
 
 
-def _computed(spot: Spot) -> Link:
+def _computed(spot: Spot, formulas: Formulas) -> Link:
     is_size = isinstance(size_of(spot.value), int | Expr)
-    if is_size and (formula := Tracers(spot).formula()):
+    if is_size and (formula := formulas.of(spot)):
         how: How = "passed on" if isinstance(formula.size, Symbol) else "computed"
         return Link(spot, how, tuple(formula.sources.values()), formula)
     if spot.visit.outcome.reads:

@@ -7,19 +7,21 @@ rule, as a permutation does: tracing one makes the result unknown, so it is left
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, Final, NamedTuple
 
 from shapewright import sizes
 from shapewright.explain.parts import Part
-from shapewright.explain.places import Spot
+from shapewright.explain.places import Place, Spot, Visit
 from shapewright.explain.probes import Probe, input_parts
 from shapewright.facts import Open, lattice
 from shapewright.sizes import MAX_AXIS, Expr, Size, Symbol
+from shapewright.solver.context import node_view
 
 MAX_PROBES: Final = 48
 
 _Key = tuple[int, Part]
+_Probes = dict[frozenset[_Key], Probe]
 
 
 class Formula(NamedTuple):
@@ -29,9 +31,56 @@ class Formula(NamedTuple):
     sources: Mapping[Symbol, Spot]
 
 
+class Formulas:
+    """Finds a formula once for all the nodes that are alike, as networks repeat themselves."""
+
+    def __init__(self) -> None:
+        self._found: dict[Hashable, tuple[Size, dict[Symbol, _Key]] | None] = {}
+        self._probes: dict[Hashable, _Probes] = {}
+
+    def of(self, spot: Spot) -> Formula | None:
+        """None if no tracer reaches the size."""
+        visit, places = spot.visit, spot.visit.inputs()
+        likeness = _likeness(visit, places)
+        key = (likeness, spot.place.port, spot.place.fact, spot.part)
+        if key not in self._found:
+            tracers = Tracers(spot, self._probes.setdefault(likeness, {}))
+            size = tracers.traced_size()
+            used = {
+                t: k for k, t in tracers.tracers.items() if size is not None and t in size.symbols
+            }
+            self._found[key] = None if size is None else (size, used)
+        if (found := self._found[key]) is None:
+            return None
+        sources = {
+            t: Spot(place, part) for t, (i, part) in found[1].items() if (place := places[i])
+        }
+        return Formula(found[0], sources)
+
+
+def _likeness(visit: Visit, places: list[Place | None]) -> Hashable:
+    """All that a probe sees of a node, and all that picks among its inputs' equal sizes."""
+    node, scope = visit.node, visit.site.scope
+    rule = scope.context.rule(node)
+    view = rule and node_view(rule, node, scope.function, scope.context.rules)
+    depths = [scope.plan.depths[place.visit.name] if place else 0 for place in places]
+    ranks = {depth: rank for rank, depth in enumerate(sorted(depths))}
+    inputs = [
+        p and (p.fact, _is_stored(p.visit), ranks[d]) for p, d in zip(places, depths, strict=True)
+    ]
+    return rule, view, node.attrs, len(node.captures), len(visit.site.path), *inputs
+
+
+def _is_stored(visit: Visit) -> bool:
+    return not visit.node.inputs and visit.role not in ("input", "parameter")
+
+
 class Tracers:
-    def __init__(self, spot: Spot) -> None:
+    """`probes` has those that were made of nodes like this one, by the parts that they trace."""
+
+    def __init__(self, spot: Spot, probes: _Probes | None = None) -> None:
         self.spot, self.value = spot, size_of(spot.value)
+        self._probes = {} if probes is None else probes
         self.spots: dict[Symbol, Spot] = {}
         self.values: dict[Symbol, Size] = {}
         self.tracers: dict[_Key, Symbol] = {}
@@ -40,15 +89,13 @@ class Tracers:
                 self.tracers[key], self.spots[tracer] = tracer, source
                 self.values[tracer] = size_of(value)
 
-    def formula(self) -> Formula | None:
-        """None if no tracer reaches the size."""
+    def traced_size(self) -> Expr | None:
         probe = self._widest_probe()
         size = probe and size_of(probe.at(self.spot))
         if not (probe and isinstance(size, Expr)) or size.symbols.isdisjoint(self.spots):
             return None
         same = self._passed_on(size, probe)
-        size = size if same is None else same
-        return Formula(size, {t: spot for t, spot in self.spots.items() if t in size.symbols})
+        return size if same is None else same
 
     def is_determined(self) -> bool:
         """Whether the rule would give the size if its inputs' formulas were plain names."""
@@ -66,7 +113,8 @@ class Tracers:
             if not pending or not (keys := pending.pop()):
                 break
             wider = traced | {key: self.tracers[key] for key in keys}
-            probe = Probe(self.spot.visit, wider)
+            if (probe := self._probes.get(parts := frozenset(wider))) is None:
+                probe = self._probes[parts] = Probe(self.spot.visit, wider)
             if self._agrees(size_of(probe.at(self.spot))):
                 traced, best = wider, probe
             elif len(keys) > 1:
@@ -102,8 +150,7 @@ class Tracers:
         return None if self._is_stored(best) and varied else best
 
     def _is_stored(self, tracer: Symbol) -> bool:
-        visit = self.spots[tracer].visit
-        return not visit.node.inputs and visit.role not in ("input", "parameter")
+        return _is_stored(self.spots[tracer].visit)
 
     def _remoteness(self, tracer: Symbol) -> tuple[bool, int, int]:
         """Of equal sizes: not a constant's, then the most alike tensor's, then the earliest."""

@@ -43,6 +43,17 @@ def parts_of(fact: Fact) -> dict[Part, Any]:
     }
 
 
+def part_of(fact: Fact, part: Part) -> Any:
+    """UNKNOWN if the fact has no such part. An axis, which most are, is found at once."""
+    if (
+        part.kind == "axis"
+        and type(fact.shape) is tuple
+        and part.position in range(len(fact.shape))
+    ):
+        return fact.shape[part.position]
+    return parts_of(fact).get(part, UNKNOWN)
+
+
 def with_parts(fact: Fact, changes: Mapping[Part, Any]) -> Fact:
     def changed(kind: Literal["axis", "element"], items: Any) -> Any:
         new = [changes.get(Part(kind, i), x) for i, x in _positions(items).items()]

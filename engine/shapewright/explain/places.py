@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from shapewright.explain.parts import Part, parts_of
+from shapewright.explain.parts import Part, part_of, parts_of
 from shapewright.facts import DEAD, UNKNOWN, Fact, Open
 from shapewright.graph import INPUT, Node, Ref
 from shapewright.solver.calls import Call
@@ -99,7 +99,7 @@ class Spot(NamedTuple):
 
     @property
     def value(self) -> Any:
-        return parts_of(self.place.fact).get(self.part, UNKNOWN)
+        return part_of(self.place.fact, self.part)
 
     def within(self, other: Place | None) -> Spot | None:
         """The same part of another tensor. Axes are paired from the last, as a loop stacks them."""

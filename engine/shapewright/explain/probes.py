@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
-from shapewright.explain.parts import Part, parts_of, with_parts
+from shapewright.explain.parts import Part, part_of, with_parts
 from shapewright.explain.places import Spot, Visit
 from shapewright.facts import UNKNOWN, Cell, Fact
 from shapewright.facts.elements import Maybe
@@ -76,7 +76,7 @@ class Probe(Trial):
         """What this application gives for a part of one of the node's outputs."""
         if self.outputs is None or spot.place.port >= len(self.outputs):
             return UNKNOWN
-        return parts_of(self.outputs[spot.place.port]).get(spot.part, UNKNOWN)
+        return part_of(self.outputs[spot.place.port], spot.part)
 
     def fresh(self, lo: float = 0, hi: float = MAX_AXIS) -> Size:
         size = super().fresh(lo, hi)

@@ -10,7 +10,7 @@ from shapewright import sizes
 from shapewright.api.diagnostics import Diagnostic
 from shapewright.api.explanations import MAX_STEPS, Explainer
 from shapewright.api.nonempty import NonEmpty
-from shapewright.api.page.formulas import Formulas
+from shapewright.api.page.formulas import FormulaTable
 from shapewright.api.page.nodes import Nodes
 from shapewright.api.page.origins import Origins
 from shapewright.api.page.outline import MAX_CALLED_NODES, Outline
@@ -30,7 +30,7 @@ class Contents:
         nested = [problem for problem in analysis.errors if problem.path[1:]][:MAX_FAILED_BODIES]
         failures = [blame.failing_node(self._main, problem) for problem in nested]
         self._outline = Outline(self._main, filter(None, failures))
-        self._formulas = Formulas(explainer)
+        self._formulas = FormulaTable(explainer)
         self._origins = Origins(explainer, self._outline, self._formulas)
         self._nodes = Nodes(explainer, self._outline, self._formulas, self._origins)
 

@@ -13,7 +13,7 @@ from shapewright.facts.origins import is_fed
 from shapewright.sizes import Condition, Expr, Symbol
 
 
-class Formulas:
+class FormulaTable:
     """A row has the text that commands print, and the number of its term if it has one."""
 
     def __init__(self, explainer: Explainer) -> None:

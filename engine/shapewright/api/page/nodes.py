@@ -9,7 +9,7 @@ from typing import Any, Final
 
 from shapewright.api.explanations import Explainer
 from shapewright.api.names import tensor_name
-from shapewright.api.page.formulas import Formulas
+from shapewright.api.page.formulas import FormulaTable
 from shapewright.api.page.origins import Origins
 from shapewright.api.page.outline import Outline
 from shapewright.costs.ledger import Ledger
@@ -29,7 +29,7 @@ class Nodes:
     """A row leaves out the fields that are empty."""
 
     def __init__(
-        self, explainer: Explainer, outline: Outline, formulas: Formulas, origins: Origins
+        self, explainer: Explainer, outline: Outline, formulas: FormulaTable, origins: Origins
     ) -> None:
         self._explainer, self._outline = explainer, outline
         self._formulas, self._origins = formulas, origins

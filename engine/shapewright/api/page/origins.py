@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from shapewright.api.explanations import Explainer
-from shapewright.api.page.formulas import Formulas
+from shapewright.api.page.formulas import FormulaTable
 from shapewright.api.page.outline import Outline
 from shapewright.explain.derivation import Link
 from shapewright.explain.formulas import size_of
@@ -14,7 +14,7 @@ from shapewright.explain.places import Spot, Visit
 
 
 class Origins:
-    def __init__(self, explainer: Explainer, outline: Outline, formulas: Formulas) -> None:
+    def __init__(self, explainer: Explainer, outline: Outline, formulas: FormulaTable) -> None:
         self._explainer, self._outline, self._formulas = explainer, outline, formulas
         self._links: list[Link] = []
         self._steps: dict[tuple[Spot, Visit | None], int] = {}

@@ -27,7 +27,7 @@ class Unit:
     def definitions(self) -> dict[str, s.Definition]:
         return {definition.name: definition for definition in self.module.definitions}
 
-    @property
+    @functools.cached_property
     def is_shipped(self) -> bool:
         folder = self.source.folder
         return folder is not None and folder.resolve().is_relative_to(LIBRARY.resolve())
