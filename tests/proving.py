@@ -140,11 +140,17 @@ def printed(term):
                 return ("-", 0, read(operand))
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
                 return (SYNTAX[type(op)], read(left), read(right))
+            case ast.UnaryOp(ast.Not(), operand):
+                return ("not", truth(operand))
             case ast.IfExp(test, body, other):
-                return ("ite", read(test), read(body), read(other))
-            case ast.BoolOp(op, parts) | ast.Call(ast.Name(op), parts):
-                kind = SYNTAX[op if isinstance(op, str) else type(op)]
-                return reduce(lambda x, y: (kind, x, y), map(read, parts))
+                return ("ite", truth(test), read(body), read(other))
+            case ast.BoolOp(op, parts):
+                return reduce(lambda x, y: (SYNTAX[type(op)], x, y), map(truth, parts))
+            case ast.Call(ast.Name(name), parts):
+                return reduce(lambda x, y: (SYNTAX[name], x, y), map(read, parts))
+
+    def truth(node):
+        return ("distinct", node.id, 0) if isinstance(node, ast.Name) else read(node)
 
     return read(ast.parse(sizes.to_text(term), mode="eval").body)
 

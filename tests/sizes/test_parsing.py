@@ -54,3 +54,19 @@ def test_bad_sizes(text, cause):
 def test_bad_conditions(text, cause):
     with pytest.raises(InputError, match=cause):
         parse_condition(text, symbol)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a + b if flag else a", "a if flag and b >= 2 else 7", "a if not flag and b >= 2 else 7"],
+)
+def test_a_flag_stands_for_itself_in_a_conditional(text):
+    def lookup(name):
+        return symbol(name, 0, 1) if name == "flag" else symbol(name)
+
+    size = parse_size(text, lookup)
+    assert "flag" in str(size)
+    assert "==" not in str(size)
+    assert parse_size(str(size), lookup) is size
+    for values in ({"a": 3, "b": b, "flag": flag} for b in (1, 2) for flag in (0, 1)):
+        assert size.evaluate(values) == eval(text, dict(values)) == eval(str(size), dict(values))

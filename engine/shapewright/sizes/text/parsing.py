@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from itertools import pairwise
 from keyword import iskeyword
 from typing import TypeVar
@@ -150,14 +150,17 @@ class _Reader:
             "min(a, b), max(a, b) and `a if condition else b`",
         )
 
-    def truth(self, node: ast.expr) -> Truth:
+    def truth(self, node: ast.expr, is_test: bool = False) -> Truth:
+        """In the test of a conditional, a bare name holds unless it is 0."""
         match node:
+            case ast.Name() if is_test:
+                return negate(real_equal(self.number(node), 0))
             case ast.Constant(value=bool(value)):
                 return value
             case ast.UnaryOp(op=ast.Not()):
-                return negate(self.truth(node.operand))
+                return negate(self.truth(node.operand, is_test))
             case ast.BoolOp():
-                return self._small(self._junction(node))
+                return self._small(self._junction(node, is_test))
             case ast.Compare() if all(type(op) in _RELATIONS for op in node.ops):
                 sides = pairwise(map(self.number, [node.left, *node.comparators]))
                 links = [_RELATIONS[type(op)](*ab) for op, ab in zip(node.ops, sides, strict=True)]
@@ -169,7 +172,7 @@ class _Reader:
         )
 
     def _conditional(self, node: ast.IfExp) -> Number:
-        truth = self.truth(node.test)
+        truth = self.truth(node.test, is_test=True)
         chosen, other = _defined(self.number, node.body), _defined(self.number, node.orelse)
         if chosen is not None and other is not None:
             return real("if", truth, chosen, other)
@@ -179,8 +182,8 @@ class _Reader:
             return other
         raise ZeroDivisionError
 
-    def _junction(self, node: ast.BoolOp) -> Truth:
-        parts = [_defined(self.truth, value) for value in node.values]
+    def _junction(self, node: ast.BoolOp, is_test: bool) -> Truth:
+        parts = [_defined(partial(self.truth, is_test=is_test), value) for value in node.values]
         join = all_of if isinstance(node.op, ast.And) else any_of
         joined = join(part for part in parts if part is not None)
         if None in parts and joined is join(()):

@@ -190,10 +190,7 @@ class _Printer:
             if len(factors) > 1:
                 forms.append(_product(*self._piece(factors, number)))
         if (cases := _shared_condition(size)) is not None:
-            condition, chosen, other = cases
-            forms.append(
-                _conditional(self.size(chosen), self.condition(condition), self.size(other))
-            )
+            forms.append(self._conditional(*cases))
         return min(forms, key=lambda form: len(form.text))
 
     def _pieces(self, size: Size) -> tuple[list[_Piece], int]:
@@ -244,8 +241,7 @@ class _Printer:
         if isinstance(atom, Quotient):
             return self._divided(atom.parts[0], "//", atom.parts[1])
         if isinstance(atom, Select):
-            condition, chosen, other = atom.parts
-            return _conditional(self.size(chosen), self.condition(condition), self.size(other))
+            return self._conditional(*atom.parts)
         if isinstance(atom, Rounded | Root):
             function = atom.rounding if isinstance(atom, Rounded) else "isqrt"
             return _call(function, [self.number(atom.parts[0])])
@@ -260,8 +256,7 @@ class _Printer:
         if not isinstance(x, Real):
             return _literal(x) if isinstance(x, Fraction) else self.size(x)
         if x.operation == "if":
-            condition, chosen, other = x.parts
-            return _conditional(self.number(chosen), self.condition(condition), self.number(other))
+            return self._conditional(*x.parts)
         constant_last = x.operation in ("+", "min", "max") and not isinstance(x.parts[0], Term)
         parts = [self.number(part) for part in x.parts[:: -1 if constant_last else 1]]
         if x.operation not in _INFIX:
@@ -269,14 +264,23 @@ class _Printer:
         level, left, right = _INFIX[x.operation]
         return _Text(f"{parts[0].at(left)} {x.operation} {parts[1].at(right)}", level)
 
-    def condition(self, condition: Condition) -> _Text:
+    def _conditional(self, condition: Condition, chosen: Number, other: Number) -> _Text:
+        first, test = self.number(chosen).at(_Level.SUM), self.condition(condition, is_test=True)
+        return _Text(f"{first} if {test.text} else {self.number(other).text}", _Level.CONDITIONAL)
+
+    def condition(self, condition: Condition, is_test: bool = False) -> _Text:
+        """In the test of a conditional, a symbol that is 0 or 1 stands for itself."""
         if isinstance(condition, Comparison):
+            size = condition.size
+            if is_test and isinstance(size, Symbol) and (size.lo, size.hi) == (0, 1):
+                negation = "" if condition.relation == ">=" else "not "
+                return _Text(negation + self._name_of(size), _Level.COMPARISON)
             return self._comparison(condition)
         assert isinstance(condition, Junction)
         # Python stops at the first part that decides, so guards go before what they guard.
         parts = sorted(condition.parts, key=lambda part: part.partial)
         word = " and " if isinstance(condition, Conjunction) else " or "
-        texts = [self.condition(part).at(_Level.COMPARISON) for part in parts]
+        texts = [self.condition(part, is_test).at(_Level.COMPARISON) for part in parts]
         return _Text(word.join(texts), _Level.JUNCTION)
 
     def _comparison(self, condition: Comparison) -> _Text:
@@ -302,8 +306,3 @@ class _Printer:
             relation, constant = relation[0], 0
         sides = _sum(left, 0).at(_Level.SUM), _sum(right, -constant).at(_Level.SUM)
         return _Text(f" {relation} ".join(sides), _Level.COMPARISON)
-
-
-def _conditional(chosen: _Text, condition: _Text, other: _Text) -> _Text:
-    text = f"{chosen.at(_Level.SUM)} if {condition.text} else {other.text}"
-    return _Text(text, _Level.CONDITIONAL)
