@@ -8,9 +8,11 @@ from click.testing import CliRunner
 
 from shapewright.cli.main import main
 from shapewright.facts import Fact, Record
+from shapewright.language.library.files import LIBRARY
 from shapewright.language.library.ruleset import load_rules
 from shapewright.verify import Oracle, verify_rule
 from shapewright.verify.cases import Case, Ran
+from shapewright.verify.selection import select
 
 needs_tf = pytest.mark.skipif(not find_spec("tensorflow"), reason="needs TensorFlow")
 needs_ort = pytest.mark.skipif(not find_spec("onnxruntime"), reason="needs onnxruntime")
@@ -141,6 +143,11 @@ def test_each_version_of_an_onnx_op_is_run(check):
     text = "(data: T[*s]; axes: [int] = []) -> (squeezed: T[*?])"
     assert check("onnx", "Squeeze", text, last_version=12).status == "passed"
     assert check("onnx", "Squeeze", text).failures[0].check == "accepts"
+
+
+def test_a_shipped_rule_ends_where_one_in_another_file_begins():
+    [target] = select([LIBRARY / "onnx" / "early.shp"], None, ["Add"])
+    assert target.last_version == 6
 
 
 @needs_ort

@@ -64,15 +64,14 @@ def _shipped(dialect: str, ops: Sequence[str]) -> list[Target]:
 def in_files(units: Sequence[Unit], dialect: str | None) -> list[Target]:
     refuse([fault for unit in units for fault in check(unit)])
     own = [unit for unit in units if not unit.is_shipped]
-    sets = {name: installed_rules(name).with_units(own) for name in dialects_in(units)}
+    shipped = {name: installed_rules(name) for name in dialects_in(units)}
+    extended = {name: rules.with_units(own) for name, rules in shipped.items()}
     targets = []
     for unit in units:
-        entries = [Entry(unit, rule) for rule in unit.module.rules]
-        for entry in entries:
-            for op in entry.rule.ops if dialect in (None, entry.rule.dialect) else ():
-                peers = [other for other in entries if op in other.rule.ops]
-                versions = peers if unit.is_shipped else sets[entry.rule.dialect].versions(op)
-                targets.append(_target(entry, op, versions))
+        sets = shipped if unit.is_shipped else extended
+        for rule in unit.module.rules:
+            for op in rule.ops if dialect in (None, rule.dialect) else ():
+                targets.append(_target(Entry(unit, rule), op, sets[rule.dialect].versions(op)))
     return targets
 
 
