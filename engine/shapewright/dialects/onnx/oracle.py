@@ -132,21 +132,32 @@ class OnnxKernels:
             return Refused(_WRAPPING.sub("", text), kind)
         verdict = _by_reference(model, feeds, text)
         # With a session, onnxruntime ran the op as a function of others, and refused these inputs.
-        if isinstance(verdict, Ran) and not session and _is_well_formed(model, feeds, verdict):
+        if session or _is_early(case.definition):
+            return verdict
+        if isinstance(verdict, Ran) and _is_well_formed(model, feeds, verdict):
             return verdict._replace(lenient=False)
         return verdict
 
 
-def _by_reference(model: Any, feeds: dict[str, Any], complaint: str) -> Verdict:
+def _is_early(definition: Definition) -> bool:
+    """Before opset 7, neither the evaluator nor strict inference checks how operands broadcast."""
+    return "." not in definition.op and (definition.version or 0) < _OLDEST
+
+
+def _by_reference(model: Any, feeds: dict[str, Any], refusal: str) -> Verdict:
     from onnx.reference import ReferenceEvaluator
 
     try:
         evaluator = ReferenceEvaluator(model)
     except NotImplementedError:
-        lacking = "NOT_IMPLEMENTED" in complaint or "not a registered" in complaint
-        if lacking and model.graph.node[0].op_type in complaint:
+        lacking = "NOT_IMPLEMENTED" in refusal or "not a registered" in refusal
+        if lacking and model.graph.node[0].op_type in refusal:
             return Refused("it has no CPU kernel", "absent")
-        return Refused(_WRAPPING.sub("", complaint))
+        return Refused(_WRAPPING.sub("", refusal))
+    except RuntimeError as error:
+        if "No implementation" not in str(error):
+            raise
+        return Refused("it has no CPU kernel", "absent")
     with warnings.catch_warnings(action="ignore"):
         results: Any = evaluator.run(None, feeds)
     # NumPy widens to float64 of its own accord, so that dtype is no evidence.
