@@ -1,5 +1,6 @@
 """Sizes that pass through floats give what NumPy computes, step by step, or else are unknown."""
 
+import contextlib
 import math
 import operator
 import os
@@ -132,6 +133,42 @@ def test_random_programs_give_what_numpy_computes():
 )
 def test_the_formula_is_plain_where_that_is_exact(tree, dtype, text):
     assert str(convert("int64", followed(tree, dtype))) == text
+
+
+def scaling(pick, size, depth):
+    """A program that is linear in one size but for its roundings, with factors near 1."""
+    if depth == 0:
+        return size
+    inner = scaling(pick, size, depth - 1)
+    factor = pick.choice((0.3, 0.7, 0.5, 1.5, 2, 1 - 2**-24, 1 + 2**-23, 1 - 2**-53, 1 / 3, 3))
+    steps = [("*", inner, factor), ("/", inner, factor), ("+", inner, factor), ("-", size, inner)]
+    return pick.choice(steps)
+
+
+@np.errstate(all="ignore")
+def test_bounds_that_see_into_floats_hold():
+    pick, refined = random.Random(0), 0
+    for _ in range(PROGRAMS):
+        unknown, dtype = pick.choice((H, W, SMALL)), pick.choice(("float32", "float64"))
+        tree = (pick.choice(UNARY[1:]), scaling(pick, unknown, pick.choice((1, 2, 3))))
+        size, times = convert("int64", followed(tree, dtype)), pick.choice((1, 1, 2, 3))
+        if not isinstance(size, sizes.Expr):
+            continue
+        lo, hi = sizes.bounds(unknown - times * size)
+        refined += lo > unknown.lo - times * size.hi
+        for value in [unknown.lo, 1, *(some_size(pick, unknown) for _ in range(8))]:
+            with contextlib.suppress(OverflowError):
+                expected = int(computed(tree, dtype, {unknown.name: value}))
+                assert size.evaluate({unknown.name: value}) == expected, (tree, dtype, value)
+                assert lo <= value - times * expected <= hi, (tree, dtype, times, value)
+    assert refined > PROGRAMS / 3
+
+
+def test_a_share_of_a_size_is_no_more_than_the_size():
+    share = convert("int64", followed(("*", H, 0.7), "float32"))
+    margin = convert("int64", followed(("/", ("-", H, ("*", H, 0.7)), 2), "float64"))
+    assert sizes.minimum(share, H) is share
+    assert (margin.lo, (H - 2 * margin).lo) == (0, 0)
 
 
 def test_nothing_finite_is_made_of_what_may_be_infinite():

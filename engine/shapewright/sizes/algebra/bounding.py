@@ -5,6 +5,7 @@ a symbol with another is replaced by what it is made of, until the shared parts 
 """
 
 from collections.abc import Iterator
+from fractions import Fraction
 from math import gcd
 
 from shapewright.sizes.algebra.atoms import (
@@ -18,6 +19,8 @@ from shapewright.sizes.algebra.atoms import (
     Select,
 )
 from shapewright.sizes.algebra.conditions import Comparison, Conjunction
+from shapewright.sizes.algebra.envelopes import added, below, cleared
+from shapewright.sizes.algebra.floats import Exact
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.intervals import BELOW_ALL, Bound, Interval, product_interval
 from shapewright.sizes.algebra.polynomials import (
@@ -33,6 +36,7 @@ from shapewright.sizes.algebra.terms import (
     Condition,
     Expr,
     Monomial,
+    Number,
     Real,
     Size,
     Term,
@@ -46,6 +50,12 @@ _FUEL = 40
 # Moving the origin expands a monomial into 2 ** degree terms.
 _MAX_SHIFTED_DEGREE = 6
 _MAX_REFINED_TERMS = 48
+# How far below and above a number its rounded value may be.
+_ROUNDING_ERRORS: dict[str, tuple[Exact, Exact]] = {
+    "floor": (-1, 0),
+    "ceil": (0, 1),
+    "round": (Fraction(-1, 2), Fraction(1, 2)),
+}
 
 
 def terms_interval(terms: Terms) -> Interval:
@@ -63,6 +73,11 @@ def select_interval(condition: Condition, chosen: Size, other: Size) -> Interval
     hi = -min(_least_given(times(arm, -1), condition, holds, _FUEL // 2) for arm, holds in arms)
     ends = (*bounds(chosen), *bounds(other))
     return max(lo, min(ends)), min(hi, max(ends))
+
+
+def is_never_below(a: Number, b: Number) -> bool:
+    """Whether the envelopes of two finite numbers show that `a >= b`."""
+    return _least(cleared(added(below(a, 1), below(b, -1)))[0], _FUEL) >= 0
 
 
 def never_falls(size: Expr) -> bool:
@@ -175,7 +190,7 @@ def _next_to_open(polynomial: Polynomial) -> Compound | None:
     linked = [
         atom
         for atom in atoms
-        if isinstance(atom, Quotient | Extreme | Broadcast | Select)
+        if isinstance(atom, Quotient | Extreme | Broadcast | Select | Rounded)
         and any(other is not atom and not other.symbols.isdisjoint(atom.symbols) for other in atoms)
     ]
     if len(linked) < 2:
@@ -208,6 +223,8 @@ def _least_opening(polynomial: Polynomial, atom: Compound, fuel: int) -> Bound:
     slope, rest = split(polynomial, atom)
     if isinstance(atom, Quotient):
         return _least_with_quotient(slope, atom, rest, fuel)
+    if isinstance(atom, Rounded):
+        return _least_with_rounded(slope, atom, rest, fuel)
     if isinstance(atom, Select):
         condition, chosen, other = atom.parts
         return min(
@@ -238,6 +255,16 @@ def _least_with_quotient(slope: Polynomial, atom: Quotient, rest: Polynomial, fu
     relaxed = add_product(times(rest, scale), multiple, expand(numerator))
     if hi > 0:
         add_product(relaxed, multiple, add_product({(): 1}, {(): -1}, expand(divisor)))
+    return -(-_least(relaxed, fuel) // scale)
+
+
+def _least_with_rounded(slope: Polynomial, atom: Rounded, rest: Polynomial, fuel: int) -> Bound:
+    (x,) = atom.parts
+    if any(slope) or not x.finite:
+        return BELOW_ALL
+    factor = slope[()]
+    slack = min(factor * error for error in _ROUNDING_ERRORS[atom.rounding])
+    relaxed, scale = cleared(added(below(x, factor), added(rest, {(): slack})))
     return -(-_least(relaxed, fuel) // scale)
 
 

@@ -9,6 +9,7 @@ from typing import Any, Final, TypeAlias, cast
 from shapewright.sizes.algebra import floats
 from shapewright.sizes.algebra.arithmetic import factorise, primitive
 from shapewright.sizes.algebra.atoms import Ceiling, Floor, Nearest, Root, compound
+from shapewright.sizes.algebra.bounding import is_never_below
 from shapewright.sizes.algebra.choices import maximum, minimum, select
 from shapewright.sizes.algebra.comparisons import at_least, equal
 from shapewright.sizes.algebra.division import ceildiv
@@ -75,6 +76,8 @@ def real(operation: str, *parts: Any, held: Held = _never) -> Number:
     lo, hi = floats.interval(operation, *operands)
     finite &= not isinstance(lo, float) and not isinstance(hi, float)
     finite &= operation != "sqrt" or operands[0][0] >= 0
+    if finite and operation == "-" and lo < 0 and is_never_below(*parts):
+        lo = 0
     term = real_term(operation, parts, lo, hi, finite)
     if finite and lo == hi:
         return floats.compute("+", lo, 0)
