@@ -1,5 +1,7 @@
 """Every shipped file passes the static checks, and every example in it holds."""
 
+import re
+
 import pytest
 
 from shapewright.graph import registry
@@ -34,3 +36,14 @@ def test_index_finds_each_rule_exactly_once(dialect):
     found = [(op, entry.rule.since) for op in rules for entry in rules.versions(op)]
     assert sorted(written) == sorted(found)
     assert [key for key in set(written) if written.count(key) > 1] == []
+
+
+def test_rules_leave_partial_knowledge_to_the_language():
+    """A rule speaks of concrete shapes. These words ask how much is known instead."""
+    uses = [
+        f"{name}: {word}"
+        for name in FILES
+        if name != "prelude.shp"
+        for word in re.findall(r"\b(?:known|surely|followed|unknown)\b", shipped(name).source.text)
+    ]
+    assert len(uses) < 30, "\n".join(uses)
