@@ -101,7 +101,11 @@ class Generator:
             return pick(self.made if self.random.random() < 0.3 else self.names)
         kind = pick(["+", "-", "*", "floordiv", "least", "most"] * 2 + [*BUILDERS][:11])
         left = self.size(depth - 1)
-        if kind == "ite":
+        if kind == "ite" and self.random.random() < 0.2:
+            # As a Reshape gives, whose 0 copies an axis that was broadcast.
+            test = (pick(("=", "distinct", ">=", "<")), left, pick((0, 1, 2)))
+            tree = (kind, test, *self.random.sample([left, ("broadcast", left, self.size(0))], 2))
+        elif kind == "ite":
             tree = (kind, self.condition(depth - 1), left, self.operand(depth - 1))
         elif kind in ("*", *DIVISIONS) and (self.is_linear or self.random.random() < 0.4):
             tree = (kind, left, pick(NUMBERS) or 6)
@@ -188,8 +192,14 @@ def _related(case, term, relations):
     known = sizes.Relations(part for each in relations for part in sizes.conjuncts(each))
     if (simple := known.simplify(term)) is not term:
         yield Claim("related", case.relations, ("=", printed(simple), case.tree))
-    if isinstance(term, Condition) and (answer := sizes.decide(term, relations)) is not None:
+    if not isinstance(term, Condition):
+        return
+    if (answer := sizes.decide(term, relations)) is not None:
         yield Claim("decided", case.relations, ("=", answer, case.tree))
+    given = [(each, None) for each in (term, *relations) if each is not True]
+    listed = ("and", True, *[printed(condition) for condition, _ in sizes.simplest(given)])
+    same = ("=", listed, ("and", case.tree, *case.relations))
+    yield Claim("listed", tuple(map(defined, case.relations)), same)
 
 
 def smt(tree):

@@ -18,6 +18,7 @@ import proving
 
 TERMS = int(os.environ.get("SIZE_TERMS", "600"))
 SEARCHED = min(TERMS, 5000)
+KINDS = {"form", "bounds", "cases", "solved", "related", "decided", "listed"}
 
 # A function, a piece of its source, and a replacement that makes it unsound.
 FAULTS = [
@@ -43,9 +44,10 @@ FAULTS = [
     ("algebra.extremes:_undominated", "> bounds(best)[0]", "> bounds(best)[0] + 1"),
     ("algebra.extremes:_flatten", " or isinstance(atom, kind) != (coefficient > 0)", ""),
     ("algebra.extremes:_at_most_one_step", "step >= max(limit, 2)", "step >= 2"),
-    ("algebra.choices:_broadcast", "1 if min(los) >= 1", "1 if max(los) >= 1"),
+    ("algebra.choices:broadcast_all", "1 if min(los) >= 1", "1 if max(los) >= 1"),
     ("algebra.choices:_without_select", "size.lo == 1", "size.lo <= 9"),
     ("algebra.choices:_without_select", " and implies(contrary, below)", ""),
+    ("algebra.choices:_prevailing", "equal(test.size, 1)", "equal(test.size, 0)"),
     ("algebra.comparisons:_equals", "limit == core.lo", "limit <= core.lo + 1"),
     ("algebra.comparisons:_by_parts", " == (dict(size.terms)[atom,] > 0)", ""),
     ("algebra.comparisons:_product_not_negative", ", *map(_zero, one_sided)", ""),
@@ -57,6 +59,8 @@ FAULTS = [
     ("solving.emptiness:_by_cases", "return all_of((filled, full))", "return full"),
     ("solving.refutation:_sums_clash", "at_least(total, 0)", "at_least(total, 1)"),
     ("solving.refutation:_fails_in_every_case", "and all(", "and any("),
+    ("solving.implication:without_implied", "and pool.proves", "or pool.proves"),
+    ("solving.requirements:_patterned", "at_least(unknown, lo)", "at_least(unknown, lo + 1)"),
     ("solving.relations:_hides", "at_least(kept, dropped)", "at_least(kept + 1, dropped)"),
     ("text.printing:_product", "factor.at(_Level.PRODUCT)", "factor.at(_Level.DIVISION)"),
 ]
@@ -67,25 +71,24 @@ def test_no_claim_is_refuted():
     print(f"\nterms: {dict(terms)}\nclaims: {sorted(kinds.items())}")
     assert refuted == []
     assert terms["proved"] >= 0.97 * TERMS
-    assert {kind for kind, _ in kinds} == {
-        "form",
-        "bounds",
-        "cases",
-        "solved",
-        "related",
-        "decided",
-    }
+    assert {kind for kind, _ in kinds} == KINDS
+
+
+def function_at(place):
+    module, name = place.split(":")
+    return inspect.unwrap(getattr(importlib.import_module(f"shapewright.sizes.{module}"), name))
+
+
+def test_every_fault_fits_the_source():
+    for place, old, _ in FAULTS:
+        assert old in inspect.getsource(function_at(place)), place
 
 
 def plant(place, old, new):
-    module_name, name = place.split(":")
-    module = importlib.import_module(f"shapewright.sizes.{module_name}")
-    function = inspect.unwrap(getattr(module, name))
-    source = inspect.getsource(function).removeprefix("@memoised\n")
-    assert old in source
-    scope = dict(vars(module))
-    exec(source.replace(old, new, 1), scope)
-    function.__code__ = scope[name].__code__
+    function = function_at(place)
+    scope = dict(function.__globals__)
+    exec(inspect.getsource(function).removeprefix("@memoised\n").replace(old, new, 1), scope)
+    function.__code__ = scope[function.__name__].__code__
     sizes.clear_caches()
 
 
