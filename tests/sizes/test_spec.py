@@ -17,10 +17,11 @@ def test_session():
 
 
 def named(name):
-    return symbol(name, 0, 4096) if name == "k" else symbol(name, 0 if name in ("n", "m") else 1)
+    bounds = {"k": (0, 4096), "flag": (0, 1), "n": (0,), "m": (0,)}
+    return symbol(name, *bounds.get(name, (1,)))
 
 
-@pytest.mark.parametrize("title", ["## Rewrites", "## Floats"])
+@pytest.mark.parametrize("title", ["## Rewrites", "## Floats", "## Text"])
 def test_table_of_rewrites(title):
     section = SPEC.read_text("utf-8").split(title)[1].split("##")[0]
     rows = re.findall(r"^\| `(.+?)` \| `(.+?)` \|", section, re.MULTILINE)
