@@ -19,8 +19,9 @@ import synthetic
 from measuring import isolated, print_setting, print_table
 from shapewright import cli, sizes
 
-HEADER = '<ir_version: 9, opset_import: ["": 18]>'
+HEADER = '<ir_version: 9, opset_import: ["": 18, "local": 1]>'
 COMMANDS = ("infer", "requires", "infer --json")
+EVERY_COMMAND = (*COMMANDS, "explain", "explain y", "cost", "annotate -o", "draw -o")
 # Running a family at this size first compiles its rules.
 SAMPLE = 2
 
@@ -115,8 +116,42 @@ def fed_unsqueeze(n):
     return graph(["float[h, w] x", f"int64[{n}] axes"], [], ["y = Unsqueeze (x, axes)"])
 
 
+def relus(n):
+    return chain(n, "Relu ({x})", ["float[batch, 8] x0"])
+
+
+def loops(n):
+    """Each runs three times, and has the next in its body."""
+    nodes = f"y{n} = Relu (x{n})"
+    for i in reversed(range(n)):
+        ports = f"(int64 i{i}, bool on{i}, float[] x{i + 1}) => (bool go{i}, float[] y{i + 1})"
+        body = f"body{i} {ports} {{ go{i} = Identity (on{i}) {nodes} }}"
+        nodes = f"y{i} = Loop <body = {body}> (three, yes, x{i})"
+    constants = ["int64 three = {3}", "bool yes = {1}"]
+    return graph(["float[batch, 8] x0"], constants, [nodes, "y = Identity (y0)"])
+
+
+def ifs(n):
+    """Each tests a flag, and has the next in one of its branches."""
+    nodes = f"y{n} = Relu (x)"
+    for i in reversed(range(n)):
+        then = f"then{i} () => (float[] y{i + 1}) {{ {nodes} }}"
+        other = f"else{i} () => (float[] z{i}) {{ z{i} = Tanh (x) }}"
+        nodes = f"y{i} = If <then_branch = {then}, else_branch = {other}> (flag{i % 2})"
+    inputs = ["float[batch, 8] x", "bool flag0", "bool flag1"]
+    return graph(inputs, [], [nodes, "y = Identity (y0)"])
+
+
+def calls(n):
+    """Each function calls the next."""
+    header = '<domain: "local", opset_import: ["": 18, "local": 1]>'
+    bodies = [f"h = Relu (x) y = local.f{i + 1} (h)" for i in range(n - 1)] + ["y = Relu (x)"]
+    functions = [f"{header} f{i} (x) => (y) {{ {body} }}" for i, body in enumerate(bodies)]
+    return " ".join([graph(["float[batch, 8] x"], [], ["y = local.f0 (x)"]), *functions])
+
+
 class Run(NamedTuple):
-    """The model's path goes after the first word of the command."""
+    """The model's path goes after the first word of the command, and a path after a last `-o`."""
 
     family: Callable
     n: int
@@ -152,6 +187,16 @@ ROWS = [
     *against("12 encoder layers: unnamed axes against named", unnamed_encoder, encoder, 12, 1.25),
     *against("Unsqueeze: 8 fed axes against constant", fed_unsqueeze, unsqueeze, 8, 1.25),
     *against("Unsqueeze: 500 fed axes against constant", fed_unsqueeze, unsqueeze, 500, 1.25),
+    *growth("Relus", relus, 2000, commands=EVERY_COMMAND),
+    *growth("nested Loops", loops, 5, 2, 2.4, EVERY_COMMAND),
+    *growth("nested Ifs", ifs, 10, 2, 2.4, EVERY_COMMAND),
+    *growth("nested calls", calls, 15, 2, 2.4, EVERY_COMMAND),
+    Row(
+        "20,000 Relus: against `infer`",
+        Run(relus, 20_000, "infer"),
+        Run(relus, 20_000, "explain y"),
+        3,
+    ),
 ]
 
 
@@ -166,6 +211,8 @@ def written(model, folder):
 def timed(run, folder):
     path = written(run.family(run.n), folder)
     verb, *words = run.command.split()
+    if words[-1:] == ["-o"]:
+        words.append(str(folder / ("page.html" if verb == "draw" else f"copy{path.suffix}")))
     sizes.clear_caches()
     start = time.process_time()
     ran = CliRunner().invoke(cli.main, [verb, str(path), *words], catch_exceptions=False)

@@ -1,4 +1,7 @@
-"""Measures how time and memory grow with a model. docs/performance.md gives the method."""
+"""Measures how time and memory grow with a model. docs/performance.md gives the method.
+
+With WORDS, only the graphs whose names have one of them are measured.
+"""
 
 import json
 import resource
@@ -9,6 +12,7 @@ from pathlib import Path
 
 import click
 
+import chains
 import shapewright
 import synthetic
 from measuring import MAXRSS_PER_MIB, isolated, print_setting, print_table
@@ -16,10 +20,15 @@ from shapewright.gc_pause import gc_paused
 from shapewright.report.inference import as_json
 
 NODES = {
-    "a chain": (synthetic.chain, 100_000),
-    "a wide graph": (synthetic.wide, 100_000),
-    "repeated blocks": (synthetic.blocks, 100_000),
+    "TensorFlow, a chain": (synthetic.chain, 100_000),
+    "TensorFlow, a wide graph": (synthetic.wide, 100_000),
+    "TensorFlow, repeated blocks": (synthetic.blocks, 100_000),
+    "ONNX, a chain": (chains.onnx_chain, 100_000),
+    "TFLite, a chain": (chains.tflite_chain, 30_000),
+    # The reader refuses more than 256 MiB of JSON, which is about 450,000 of these nodes.
+    "PyTorch, a chain": (chains.torch_chain, 30_000),
 }
+SUFFIXES = {chains.onnx_chain: ".onnx", chains.tflite_chain: ".tflite", chains.torch_chain: ".pt2"}
 CONSTRUCTS = {
     "`While` loops": (synthetic.functional_loops, 200),
     "dataflow loops": (synthetic.dataflow_loops, 200),
@@ -35,11 +44,12 @@ ROUNDS = 2
 
 
 def write(build, n, path):
-    path.write_bytes(build(n).SerializeToString())
+    model = build(n)
+    path.write_bytes(model if isinstance(model, bytes) else model.SerializeToString())
 
 
 def written(folder, build, n):
-    path = folder / f"{build.__name__}{n}.pb"
+    path = folder / f"{build.__name__}{n}{SUFFIXES.get(build, '.pb')}"
     isolated(write, build, n, path)
     return path
 
@@ -66,12 +76,33 @@ def cost(path, sample):
     return taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / MAXRSS_PER_MIB
 
 
-def growth(folder, cases):
+def growth(folder, cases, words):
+    """The memory for each million is by how much the peak grows from the one size to the other."""
     for name, (build, n) in cases.items():
+        if words and not any(word in name for word in words):
+            continue
         sample, *paths = (written(folder, build, size) for size in (16, n, 10 * n))
         rounds = [[isolated(cost, path, sample) for path in paths] for _ in range(ROUNDS)]
-        (small, _), (large, peak) = map(min, zip(*rounds, strict=True))
-        yield name, f"{n:,}", f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}", f"{peak:,.0f}"
+        (small, start), (large, peak) = map(min, zip(*rounds, strict=True))
+        times = f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}"
+        yield name, f"{n:,}", *times, f"{peak:,.0f}", f"{(peak - start) / (9 * n) * 1e6:,.0f}"
+
+
+def building_seconds(n):
+    """Each MatMul teaches that the rows of its weights are the columns of those before."""
+    refiner = shapewright.Refiner(shapewright.load_rules("tf"))
+    refiner = refiner.add_input("x0", "float32", [None, None])
+    start = time.process_time()
+    for i in range(n):
+        weights = {"dtype": "float32", "shape": [None, None]}
+        refiner = refiner.add_node(f"w{i}", "Placeholder", attrs=weights)
+        refiner = refiner.add_node(f"x{i + 1}", "MatMul", [f"x{i}", f"w{i}"])
+    return time.process_time() - start
+
+
+def building(n):
+    building_seconds(2)
+    return [min(isolated(building_seconds, size) for _ in range(ROUNDS)) for size in (n, 10 * n)]
 
 
 def edit_cost(path, sample, n):
@@ -113,6 +144,10 @@ def extremes(folder):
     figures = f"{edit * 1000:.2f} ms, {whole / edit:,.0f} times quicker than the solve"
     yield f"an edit 10 nodes from the end of {n:,}", figures
 
+    small, large = isolated(building, 200)
+    figures = f"{large / 4:.2f} ms a node, {large / small:.1f} times as long as for 200"
+    yield "`Refiner.add_node`: 2,000 MatMuls and their `[None, None]` weights", figures
+
     sample, external = folder / "layer.onnx", folder / "layers.onnx"
     isolated(write_external, sample, 1)
     isolated(write_external, external, 12)
@@ -125,15 +160,17 @@ PARTS = ("nodes", "constructs", "extremes")
 
 @click.command(help=__doc__)
 @click.option("--only", multiple=True, type=click.Choice(PARTS), help="Run just these parts.")
-def main(only):
+@click.argument("words", nargs=-1)
+def main(only, words):
     print_setting("shapewright", "protobuf")
-    parts, header = only or PARTS, ("n", "n, s", "10 n, s", "ratio", "peak MiB")
+    parts = only or PARTS
+    header = ("n", "n, s", "10 n, s", "ratio", "peak MiB", "MiB a million")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         if "nodes" in parts:
-            print_table("Ten times the nodes", ("graph", *header), growth(folder, NODES))
+            print_table("Ten times the nodes", ("graph", *header), growth(folder, NODES, words))
         if "constructs" in parts:
-            rows = growth(folder, CONSTRUCTS)
+            rows = growth(folder, CONSTRUCTS, words)
             print_table("Ten times the constructs", ("construct", *header), rows)
         if "extremes" in parts:
             print_table("Extremes", ("case", "cost"), extremes(folder))

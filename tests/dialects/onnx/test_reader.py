@@ -121,8 +121,8 @@ def test_external_data_is_read_only_inside_the_folder(tmp_path, location, value)
         ([0, -1, None, "", "?", "-1", "None"], (0, *[UNKNOWN] * 6)),
         (["N:0", "in", "max", "3", "größe"], ("N_0", "in_", "max_", "dim_3", "größe")),
         (["a b", "a_b", "a-b", "a b"], ("a_b_2", "a_b", "a_b_3", "a_b_2")),
-        (["past + 1", "past+seq"], (UNKNOWN, UNKNOWN)),
-        (["a + ", "floor(h/2) + 1"], ("a", "floor_h_2_1")),
+        (["past + 1", "past+seq", "floor(h/2) + 1"], (UNKNOWN, UNKNOWN, UNKNOWN)),
+        (["a + ", "Mod(h, 2) + 1"], ("a", "Mod_h_2_1")),
     ],
 )
 def test_input_dimensions(read, dims, expected):
