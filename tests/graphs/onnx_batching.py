@@ -12,7 +12,7 @@ def row_of(array, axis, row, rows):
     return np.split(array, rows, axis)[row]
 
 
-def check(random, counts):
+def check(random, counts, rules=()):
     """Raises AssertionError if a copy is written and wrong."""
     old, data = random.choice([1, 1, 1, 2]), np.random.default_rng(random.getrandbits(32))
     rest = random.choices([1, 1, 2, 3, 4], k=random.randint(1, 3))
@@ -29,14 +29,15 @@ def check(random, counts):
         return
     model = tracer.model(list(tracer.arrays)[-1:])
     try:
-        copy = shapewright.resize(model, dict.fromkeys("xz", (*rest[:axis], "b", *rest[axis:])))
+        inputs = dict.fromkeys("xz", (*rest[:axis], "b", *rest[axis:]))
+        copy = shapewright.resize(model, inputs, rules=rules)
     except shapewright.ShapeError:
         counts["refused"] += 1
         return
     try:
         onnx.checker.check_model(copy)
         original, freed = session_of(model), session_of(copy)
-        (stated,) = (i for i, size in enumerate(freed.get_outputs()[0].shape) if type(size) is str)
+        (stated,) = (i for i, size in enumerate(freed.get_outputs()[0].shape) if "b" in str(size))
         given = feed(old)
         np.testing.assert_allclose(*[s.run(None, given)[0] for s in (freed, original)], 1e-3, 1e-4)
         given = feed(3)
@@ -50,5 +51,5 @@ def check(random, counts):
     except Exception as error:
         error.add_note("\n".join(map(onnx.printer.to_text, (model, copy))))
         raise
-    counts["freed"] += 1
+    counts["graphs"] += 1
     counts.update({node.op_type for node in copy.graph.node})

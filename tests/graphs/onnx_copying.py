@@ -63,13 +63,17 @@ def check(random, counts, rewrite, optimized):
     found = list(islice(runs(sessions, inputs, defaults, random), RUNS))
     if not found or not model.graph.output:
         return
-    with warnings.catch_warnings(action="ignore", category=shapewright.CopyWarning):
-        copy = rewrite(model)
+    try:
+        with warnings.catch_warnings(action="ignore", category=shapewright.CopyWarning):
+            copy = rewrite(model)
+    except shapewright.ShapeError:
+        assert all(arrays.keys() & defaults.keys() for arrays, _ in found), "it runs as it is"
+        return
     try:
         passes_the_checker(copy)
         copied = session_of(copy, optimized)
         for arrays, expected in found:
-            assert bits(copied.run(None, arrays)) in expected, arrays
+            assert bits(copied.run(None, arrays)) in expected, f"other outputs for {arrays}"
     except Exception as error:
         error.add_note("\n".join(map(onnx.printer.to_text, (model, copy))))
         raise

@@ -14,6 +14,7 @@ from shapewright.errors import InputError
 from shapewright.facts import DEAD, UNKNOWN, Fact
 from shapewright.formats import read_model
 from shapewright.sizes import symbol
+from small_models import axes, parsed
 
 BATCH = symbol("batch_size")
 FACTS = {
@@ -124,15 +125,6 @@ def test_refused_targets_leave_nothing(source, tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         write_annotated(source, tmp_path / name, FACTS, name_of)
     assert list(tmp_path.iterdir()) == [source]
-
-
-def parsed(graph, opset=18, ir_version=10):
-    header = f'<ir_version: {ir_version}, opset_import: ["" : {opset}]>'
-    return parser.parse_model(f"{header} {graph}")
-
-
-def axes(info):
-    return [dim.dim_param or dim.dim_value for dim in info.type.tensor_type.shape.dim]
 
 
 def test_linked_weights_are_copied(external, tmp_path):

@@ -11,7 +11,7 @@ from shapewright.rewrite.batch.links import Link, links, reads_only_sizes, varyi
 from shapewright.rewrite.batch.modes import Batch, Mode, Modes
 from shapewright.rewrite.bodies import Bodies, Body, subgraphs
 
-MIXES: Final = "it is not known to treat each row by itself"
+MIXES: Final = "it is not known to treat each row of the batch by itself"
 
 
 class Proof:
@@ -42,7 +42,7 @@ class Proof:
             if passed is not None:
                 self._enter(body, node, passed)
             elif not self._bodies.is_pure(body, node):
-                raise Obstacle(node, "it is not known to depend on its inputs alone")
+                raise Obstacle(node, "no rule says that its outputs depend on its inputs alone")
             elif not any((body.name, name) in self.varying for name in body.reads(node)):
                 continue
             elif any(subgraphs(node)):

@@ -11,7 +11,7 @@ from shapewright.dialects.onnx.files import encoding_of, is_ir_model
 from shapewright.dialects.onnx.operators import Operators, qualified
 from shapewright.dialects.onnx.schema import TENSOR_FIELDS, messages
 from shapewright.dialects.onnx.writing import editing, files, records, steps, weights
-from shapewright.dialects.onnx.writing.traversal import bodies
+from shapewright.dialects.onnx.writing.traversal import bodies, subgraphs
 from shapewright.errors import InputError
 from shapewright.formats import protobuf
 from shapewright.formats.files import blaming
@@ -84,7 +84,7 @@ class OnnxDraft:
         (records.record if everywhere else records.correct)(self.skeleton, shapes)
 
     def finish(self, target: Path | None) -> tuple[Any, list[str]]:
-        warnings = self._objections() if self._adds_shapes else []
+        warnings = [*self._withhold(), *self._objections()] if self._adds_shapes else []
         if self._is_ir:
             from shapewright.dialects.onnx.writing import ir_models
 
@@ -108,18 +108,25 @@ class OnnxDraft:
         limit = weights.MAX_INLINE_ELEMENTS
         return self._in_file.load(source, messages.ModelProto, TENSOR_FIELDS, limit)
 
+    def _withhold(self) -> list[str]:
+        """A runtime infers shapes in a branch that is never taken too, and refuses what fails."""
+        if not any(subgraphs(node) for body in bodies(self.skeleton) for node in body.node):
+            return []
+        objection = _objection(self.skeleton.SerializeToString(), follows_values=True)
+        if objection is None or objection == (earlier := _objection(self._before, True)):
+            return []
+        plainer = messages.ModelProto.FromString(self.skeleton.SerializeToString())
+        count = records.withhold(plainer)
+        if _objection(plainer.SerializeToString(), True) != earlier:
+            return []
+        self.skeleton = plainer
+        return [f"the copy leaves out {count:,} shapes, with which onnx fails: {objection}"]
+
     def _objections(self) -> list[str]:
-        objection = _full_check(self.skeleton.SerializeToString())
+        objection = _objection(self.skeleton.SerializeToString())
         if objection is None:
             return []
-        earlier = _full_check(self._before)
-        # A runtime infers shapes in a branch that is never taken too, and refuses what fails there.
-        plainer = messages.ModelProto.FromString(self.skeleton.SerializeToString())
-        count = records.withhold(plainer) if objection != earlier else 0
-        if count and _full_check(plainer.SerializeToString()) == earlier:
-            self.skeleton = plainer
-            return [f"the copy leaves out {count:,} shapes, with which onnx fails: {objection}"]
-        if earlier is not None:
+        if _objection(self._before) is not None:
             return [f"onnx's full check refuses the copy, as it does the original: {objection}"]
         return [
             "onnx's full check will refuse the copy, because onnx's own inference disagrees with"
@@ -127,12 +134,14 @@ class OnnxDraft:
         ]
 
 
-def _full_check(model: bytes) -> str | None:
-    """What the checker's `full_check` adds to its plain check."""
+def _objection(model: bytes, follows_values: bool = False) -> str | None:
+    """What the checker's `full_check` adds to its plain check. A runtime also follows values."""
     from onnx import checker, shape_inference
 
     try:
-        shape_inference.infer_shapes(model, check_type=True, strict_mode=True)
+        shape_inference.infer_shapes(
+            model, check_type=True, strict_mode=True, data_prop=follows_values
+        )
     except (shape_inference.InferenceError, checker.ValidationError, ValueError) as error:
         return str(error).partition("\n")[0][:400]
     return None

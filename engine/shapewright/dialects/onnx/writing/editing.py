@@ -11,17 +11,17 @@ from typing import Any
 from shapewright.dialects.onnx.operators import Operators, qualified
 from shapewright.dialects.onnx.writing import wiring
 from shapewright.dialects.onnx.writing.steps import Builder
-from shapewright.dialects.onnx.writing.traversal import bodies, nested, stated_axes
+from shapewright.dialects.onnx.writing.traversal import nested, stated_axes
 from shapewright.graph import CONSTANT, INPUT, FunctionRef, Graph, Model, Node
 from shapewright.graph.edits import Edits
 
 
 def edit(skeleton: Any, opset: int, model: Model, edits: Mapping[str, Edits]) -> None:
     """`model` is what the skeleton reads as, and `edits` go by the names of its graphs."""
-    editor = _Editor(skeleton, opset, model, edits)
-    editor.edit(skeleton.graph, model.graph, in_function=False)
+    _Editor(skeleton, skeleton.graph, opset, model, edits).edit(skeleton.graph, model.graph)
     for function in skeleton.functions:
-        editor.edit(function, model.functions[_name(function)], in_function=True)
+        read = model.functions[_name(function)]
+        _Editor(skeleton, function, opset, model, edits).edit(function, read)
         used = {node.domain for body in nested(function) for node in body.node}
         if "" in used and "" not in Operators(function.opset_import, {}).opsets:
             function.opset_import.add(domain="", version=opset)
@@ -29,11 +29,16 @@ def edit(skeleton: Any, opset: int, model: Model, edits: Mapping[str, Edits]) ->
 
 
 class _Editor:
-    def __init__(self, skeleton: Any, opset: int, model: Model, edits: Mapping[str, Edits]) -> None:
+    """Edits `root`, the main graph or a function, with its subgraphs."""
+
+    def __init__(
+        self, skeleton: Any, root: Any, opset: int, model: Model, edits: Mapping[str, Edits]
+    ) -> None:
         self.skeleton, self.opset, self.model, self.edits = skeleton, opset, model, edits
-        self.tensors = Counter(x for body in bodies(skeleton) for x in set(wiring.defined(body)))
+        self.in_function = root is not skeleton.graph
+        self.tensors = Counter(x for body in nested(root) for x in set(wiring.defined(body)))
         """In how many graphs each name stands for a tensor."""
-        self.nodes = Counter(node.name for body in bodies(skeleton) for node in body.node)
+        self.nodes = Counter(node.name for body in nested(root) for node in body.node)
         self._numbers: Counter[str] = Counter()
 
     def fresh(self, stem: str) -> str:
@@ -44,12 +49,12 @@ class _Editor:
                 self.tensors[name] = self.nodes[name] = 1
                 return name
 
-    def edit(self, body: Any, read: Graph, in_function: bool) -> None:
+    def edit(self, body: Any, read: Graph) -> None:
         listed = [node for node in read.nodes.values() if node.op not in (INPUT, CONSTANT)]
         nodes = {each.name: node for each, node in zip(listed, body.node, strict=True)}
         for each in listed:
             for graph, name in _subgraphs(each, nodes[each.name]):
-                self.edit(graph, self.model.functions[name], in_function)
+                self.edit(graph, self.model.functions[name])
         if (edits := self.edits.get(read.name)) is None:
             return
         build, kept = Builder(self.fresh), list[Any]()
@@ -66,7 +71,7 @@ class _Editor:
                 kept.append(node)
         _forget_sizes(body, edits)
         renamed = self._results(body, kept, edits, build)
-        self._store(body, build, in_function)
+        self._store(body, build)
         wiring.rename(kept := [*build.nodes, *kept], renamed)
         body.ClearField("node")
         body.node.extend(wiring.in_order(kept))
@@ -107,7 +112,7 @@ class _Editor:
                 build.node("Identity", [names.get(result, result)], output)
         return list(branch.node)
 
-    def _store(self, body: Any, build: Builder, in_function: bool) -> None:
+    def _store(self, body: Any, build: Builder) -> None:
         """Before IR version 4 initializers are inputs, and before opset 9 Constants are floats."""
         is_old = self.skeleton.ir_version < 4
         as_inputs = is_old and self.opset < 9 and body is self.skeleton.graph
@@ -118,7 +123,7 @@ class _Editor:
                 stated.shape.SetInParent()
                 for size in tensor.dims:
                     stated.shape.dim.add(dim_value=size)
-            if as_inputs or not (is_old or in_function):
+            if as_inputs or not (is_old or self.in_function):
                 body.initializer.append(tensor)
             else:
                 build.node("Constant", [], tensor.name, value=tensor)

@@ -1,0 +1,65 @@
+"""Copies of random ONNX graphs are run beside their originals.
+
+GRAPHS sets how many are compared for each kind of copy, and GRAPHS_SEED picks other ones.
+"""
+
+import itertools
+import os
+from collections import Counter
+from functools import partial
+from random import Random
+
+import pytest
+
+import shapewright
+
+pytest.importorskip("onnxruntime")
+
+from graphs import onnx_batching, onnx_copying
+
+GRAPHS = int(os.environ.get("GRAPHS", "25"))
+FIRST = int(os.environ.get("GRAPHS_SEED", "0")) * 1_000_000
+
+
+def compared(check, graphs=GRAPHS):
+    """What `check` counts. Graphs that never run, and refusals, are not among the `graphs`."""
+    counts = Counter()
+    for seed in itertools.islice(itertools.count(FIRST), 10 * graphs):
+        try:
+            check(Random(seed), counts)
+        except Exception as error:
+            error.add_note(f"The graph is that of Random({seed}).")
+            raise
+        if counts["graphs"] == graphs:
+            return counts
+    raise AssertionError(f"too few graphs were compared: {counts}")
+
+
+@pytest.mark.parametrize(("name", "optimized"), [("simplify", False), ("annotate", True)])
+def test_a_copy_gives_the_same_bits(name, optimized):
+    rewrite = getattr(shapewright, name)
+    counts = compared(partial(onnx_copying.check, rewrite=rewrite, optimized=optimized))
+    assert min(counts["empty inputs"], counts["overridden"]) >= 0.3 * GRAPHS
+    assert name == "annotate" or counts["smaller"] >= 0.8 * GRAPHS
+
+
+def test_each_row_of_a_freed_batch_gets_what_the_original_gives_it():
+    counts = compared(onnx_batching.check, 2 * GRAPHS)
+    assert min(counts["refused"], counts["Expand"], counts["Reshape"]) >= 0.1 * GRAPHS
+
+
+def test_a_wrong_declaration_is_caught(tmp_path):
+    (tmp_path / "wrong.shp").write_text("""dialect onnx
+        override op Transpose(x: T[*s]; perm: [int]) -> (y: T[*permuted(s, perm)]) {
+          declare pure
+          declare reshapes
+        }""")
+    rules = shapewright.load_rules("onnx", tmp_path)
+    with pytest.raises(AssertionError, match="Not equal"):
+        compared(partial(onnx_batching.check, rules=rules), 1000)
+
+
+def test_a_copy_that_relies_on_a_value_is_caught():
+    rewrite = partial(shapewright.simplify, values={"fed": 2})
+    with pytest.raises(AssertionError, match="other outputs"):
+        compared(partial(onnx_copying.check, rewrite=rewrite, optimized=False), 200)
