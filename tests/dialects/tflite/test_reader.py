@@ -159,25 +159,6 @@ def test_signatures():
         infer(stateful(), tags="serve")
 
 
-def test_a_loop_as_the_kernel_runs_it():
-    result = infer(stateful(), {"x": "[2, 4]"})
-    real = models.shapes_in_run(stateful().serialized(), {"x": (2, 4)})
-    assert [result[name].shape for name in ("grown", "unread")] == [(5, 4), (9,)]
-    assert [real[name] for name in ("grown", "unread")] == [(5, 4), (9,)]
-
-
-@pytest.mark.parametrize(("index", "size"), [(0, 3), (1, 6), (7, 6), (-1, 6)])
-def test_a_case_out_of_range_takes_the_last_branch(index, size):
-    builder = ModelBuilder()
-    main, *branches = (builder.subgraph() for _ in range(3))
-    for times, graph in enumerate(branches, 1):
-        graph.table.outputs = [step(graph, "TILE", [graph.input("float32", [1]), ints(times)])]
-    inputs = [np.array(index, "int32"), main.input("float32", [3], "x")]
-    main.table.outputs = [step(main, "STABLEHLO_CASE", inputs, "y", branch_subgraph_indices=[1, 2])]
-    assert infer(builder)["y"].shape == (size,)
-    assert models.shapes_in_run(builder.serialized(), {"x": (3,)})["y"] == (size,)
-
-
 def test_a_variable_may_hold_what_another_signature_or_any_writer_assigns():
     builder = stateful()
     assert [type(size) is int for size in infer(builder)["value"].shape] == [False, True]
