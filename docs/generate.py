@@ -1,95 +1,126 @@
 """Writes specs/kernels.md and, given the output of `shapewright verify --json`, docs/ops.md.
 
-python docs/generate.py [TF_JSON ONNX_JSON]
+    python docs/generate.py [REPORT.json]...
+
+The reports must cover every shipped rule. Of two for one rule, the later counts.
 """
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import json
+import pkgutil
 import re
 import sys
 import textwrap
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from importlib.metadata import packages_distributions, version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from unittest import mock
 
+from shapewright.language import syntax as s
 from shapewright.language.library.files import LIBRARY, shipped
 from shapewright.language.library.ruleset import load_rules
+from shapewright.language.syntax.unit import Unit
 
 ROOT = Path(__file__).parents[1]
-TITLES = {"tf": "TensorFlow", "onnx": "ONNX"}
+TITLES = {"tf": "TensorFlow", "onnx": "ONNX", "torch": "PyTorch", "tflite": "TFLite"}
+
+
+def table(rows: Iterable[Iterable[object]]) -> str:
+    cells = ([str(cell).replace("|", r"\|") for cell in row] for row in rows)
+    head, *body = [f"| {' | '.join(row)} |" for row in cells]
+    return "\n".join([head, "|---" * (head.count("|") - 1) + "|", *body, ""])
+
+
+def rule_name(dialect: str, op: str, since: int) -> str:
+    """An op with several rules has the first version of each after its name."""
+    return f"{op}-{max(since, 1)}" if len(load_rules(dialect).versions(op)) > 1 else op
+
 
 # ---------------------------------------------------------------- specs/kernels.md
 
 KERNELS = """\
 # Where kernels are peculiar
 
-`python docs/generate.py` writes this page from the comments in [rules/](../rules).
+`python docs/generate.py` writes this page from [rules/](../rules).
 
 - A **quirk** is something that a kernel does on an empty or malformed input and that the rule does
-  not follow. [The promise](semantics.md#the-promise) does not cover such a run.
-- **Differs** marks where two authorities disagree. The rules follow onnxruntime rather than ONNX's
-  specification, and TensorFlow's own CPU kernels rather than oneDNN's.
+  not follow. [The promise](semantics.md#the-promise) does not cover such a run, and verification
+  leaves it out. Each is a `quirk` statement, which has the exact condition.
+- **Differs** marks where two authorities disagree, and comes from a comment. The rules follow
+  onnxruntime rather than ONNX's specification, and TensorFlow's own kernels rather than oneDNN's.
+
+A number after an op, as in `Add-1`, picks the one of its rules that starts at that version.
 """
 
-_BLOCK = re.compile(r"^(?:#.*\n)*(?P<word>op|def) (?P<name>\w+).*\n(?:[ }].*\n|\n(?=\n* ))*", re.M)
-_REMARK = re.compile(r"# (Quirk|Differs): (.*(?:\n *#(?! Quirk:| Differs:).*)*)")
+_DIFFERS = re.compile(r"# Differs: (.*(?:\n *#(?! Differs:).*)*)")
 
 
-class Block(NamedTuple):
-    """A rule or a definition, with the comment above it. A definition has no ops."""
-
-    file: str
-    name: str
-    ops: tuple[str, ...]
-    text: str
-
-
-def blocks(file: str) -> Iterator[Block]:
-    text = (LIBRARY / file).read_text("utf-8")
-    rules = iter(shipped(file).module.rules)
-    for found in _BLOCK.finditer(text):
-        ops = next(rules).ops if found["word"] == "op" else ()
-        yield Block(file, found["name"], ops, found[0])
+@functools.cache
+def differences(unit: Unit) -> dict[s.Span, list[str]]:
+    """The comments in or above each rule and definition, by its place."""
+    places = sorted(each.at for each in (*unit.module.rules, *unit.module.definitions))
+    found, text = defaultdict(list), unit.source.text
+    for comment in _DIFFERS.finditer(text):
+        line = text.count("\n", 0, comment.start()) + 1
+        place = next(place for place in places if place.end_line >= line)
+        found[place].append(re.sub(r"\s*\n *# *", " ", comment[1]))
+    return found
 
 
-def users(block: Block, library: list[Block]) -> set[str]:
-    """The ops of a rule, or those whose rules come to call a definition."""
-    if block.ops:
-        return set(block.ops)
-    files = {other.file for other in library}
-    importers = {f for f in files if f'import "{block.file}"' in (LIBRARY / f).read_text("utf-8")}
-    shadowing = {other.file for other in library if other.name == block.name}
-    seeing = {block.file} | (importers - shadowing)
-    call = re.compile(rf"\b{block.name}\(")
-    callers = [b for b in library if b != block and b.file in seeing and call.search(b.text)]
-    return {op for caller in callers for op in users(caller, library)}
+def differences_of(unit: Unit, place: s.Span, code: Any) -> set[str]:
+    """Those of a rule or definition, and of all the definitions that it comes to call."""
+    calls = {node.name for node in s.walk(code) if isinstance(node, s.FunctionCall)}
+    return set(differences(unit).get(place, ())).union(*(_of_callee(unit, n) for n in calls))
+
+
+@functools.cache
+def _of_callee(unit: Unit, name: str) -> set[str]:
+    home = next((each for each in (unit, *unit.imports) if name in each.definitions), None)
+    if home is None:
+        return set()
+    return differences_of(home, home.definitions[name].at, (home.definitions[name].body,))
+
+
+def remarks(dialect: str) -> Iterator[tuple[str, str, s.Rule]]:
+    """Each with its kind, and a rule that it concerns."""
+    for path in (LIBRARY / dialect).glob("*.shp"):
+        unit = shipped(f"{dialect}/{path.name}")
+        for rule in unit.module.rules:
+            code = (rule.inputs, rule.outputs, rule.statements)
+            yield from (("Quirk", f"{each.reason.rstrip('.')}.", rule) for each in rule.quirks)
+            yield from (("Differs", text, rule) for text in differences_of(unit, rule.at, code))
+
+
+def names(dialect: str, rules: list[s.Rule]) -> Iterator[str]:
+    """An op's plain name stands for all of its rules."""
+    for op in sorted({op for rule in rules for op in rule.ops}):
+        starts = sorted({rule.since for rule in rules if op in rule.ops})
+        is_whole = len(starts) == len(load_rules(dialect).versions(op))
+        yield from [op] if is_whole else [rule_name(dialect, op, since) for since in starts]
 
 
 def kernels_page() -> str:
-    lines = [KERNELS]
+    parts = [KERNELS]
     for dialect, title in TITLES.items():
-        files = sorted(f"{dialect}/{path.name}" for path in (LIBRARY / dialect).glob("*.shp"))
-        library = [block for file in files for block in blocks(file)]
-        remarks: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for block in library:
-            for kind, text in _REMARK.findall(block.text):
-                sentence = re.sub(r"\s*\n *# *", " ", text)
-                remarks[kind, sentence] |= users(block, library)
-            for reason in re.findall(r'^  quirk "(.*?)"', block.text, re.M):
-                remarks["Quirk", f"{reason}."] |= users(block, library)
-        rows = sorted((", ".join(sorted(ops)), *remark) for remark, ops in remarks.items())
-        lines += [f"## {title}\n", "| Ops | Kind | Remark |", "|---|---|---|"]
-        lines += [*(f"| {' | '.join(row)} |" for row in rows), ""]
-    return "\n".join(lines)
+        rules = defaultdict(list)
+        for kind, text, rule in remarks(dialect):
+            rules[kind, text].append(rule)
+        rows = sorted((", ".join(names(dialect, each)), *remark) for remark, each in rules.items())
+        parts += [f"## {title}\n", table([("Ops", "Kind", "Remark"), *rows])]
+    return "\n".join(parts)
 
 
 # ---------------------------------------------------------------- what the frameworks define
 
-ACCELERATED = re.compile("TPU|Tpu|Xla|XLA|Mkl|SparseCore")
-NO_KERNEL, KERNEL = "With no CPU kernel", "With a CPU kernel"
+KERNEL, CORE = LISTED = "With a CPU kernel", "In Core ATen"
+"""The groups of ops without a rule that the page names. It counts the others."""
+
+NO_KERNEL = "With no CPU kernel"
 
 
 def tf_registry() -> dict[str, str]:
@@ -102,7 +133,7 @@ def tf_registry() -> dict[str, str]:
     on_cpu = {k.op for k in get_all_registered_kernels().kernel if k.device_type == "CPU"}
 
     def group(op: str) -> str:
-        if ACCELERATED.search(op):
+        if re.search("TPU|Tpu|Xla|XLA|Mkl|SparseCore", op):
             return "For TPUs, XLA or MKL"
         if not hasattr(tf.raw_ops, op):
             return "Not in `tf.raw_ops`: internal, or for TensorFlow's own tests"
@@ -117,7 +148,6 @@ def qualified(domain: str, name: str) -> str:
 
 
 def onnx_registry() -> dict[str, str]:
-    """The same for ONNX and onnxruntime."""
     import onnx
     from onnxruntime.capi import _pybind_state as runtime
 
@@ -127,10 +157,45 @@ def onnx_registry() -> dict[str, str]:
     return {op: KERNEL if op in on_cpu else NO_KERNEL for op in ops}
 
 
+def torch_registry() -> dict[str, str]:
+    import torch
+
+    def group(packet: str, overload: str = "default") -> str:
+        tags = getattr(getattr(torch.ops.aten, packet), overload).tags
+        return CORE if torch.Tag.core in tags else "Other overloads of ATen"
+
+    names = [each.partition("::") for each in torch._C._dispatch_get_all_op_names()]
+    return {f"aten.{name}": group(*name.split(".")) for space, _, name in names if space == "aten"}
+
+
+def tflite_registry() -> dict[str, str]:
+    """A test shows that each builtin op with a kernel has a rule."""
+    from shapewright.dialects.tflite.schema import OPS
+
+    return {op: NO_KERNEL for op in OPS.values() if op != "CUSTOM"}
+
+
+REGISTRIES = {
+    "tf": tf_registry,
+    "onnx": onnx_registry,
+    "torch": torch_registry,
+    "tflite": tflite_registry,
+}
+
 # ---------------------------------------------------------------- what the tests run in graphs
 
+Uses = Iterable[tuple[str, int | None]]
+"""Ops, each with its version if that is known."""
 
-def tf_ancestors(fetches: Any) -> set[str]:
+GRAPH_TESTS = (
+    "rules/test_tf_*.py",
+    "rules/test_onnx_*.py",
+    "dialects/torch/test_against_torch.py",
+    "dialects/tflite/test_subgraphs.py",
+)
+
+
+def tf_uses(_session: Any, fetches: Any, *_: Any) -> Uses:
     import tensorflow as tf
 
     seen, pending = set(), [getattr(x, "op", x) for x in tf.nest.flatten(fetches)]
@@ -138,40 +203,63 @@ def tf_ancestors(fetches: Any) -> set[str]:
         if isinstance(op := pending.pop(), tf.Operation) and op not in seen:
             seen.add(op)
             pending += [*(tensor.op for tensor in op.inputs), *op.control_inputs]
-    return {op.type for op in seen}
+    return [(op.type, None) for op in seen]
 
 
-def ops_run_in_graphs() -> dict[str, set[str]]:
-    """Runs the graph tests of tests/rules, and notes what they ask the frameworks to compute."""
+def onnx_uses(session: Any, *_: Any) -> Uses:
     import onnx
-    import onnxruntime
+
+    model = onnx.load_from_string(session._model_bytes)
+    opsets = {opset.domain: opset.version for opset in model.opset_import}
+    return [(qualified(n.domain, n.op_type), opsets[n.domain]) for n in model.graph.node]
+
+
+def torch_uses(_interpreter: Any, target: Any, *_: Any) -> Uses:
+    space = getattr(target, "namespace", target.__module__)
+    return [(f"{space}.{target.__name__.removesuffix('.default')}", None)]
+
+
+def tflite_uses(interpreter: Any) -> Uses:
+    return [(op["op_name"], None) for op in interpreter._get_ops_details()]
+
+
+RUNNERS: dict[str, tuple[str, Callable[..., Uses]]] = {
+    "tf": ("tensorflow.python.client.session.BaseSession.run", tf_uses),
+    "onnx": ("onnxruntime.InferenceSession.run", onnx_uses),
+    "torch": ("torch.fx.Interpreter.call_function", torch_uses),
+    "tflite": ("ai_edge_litert.interpreter.Interpreter.invoke", tflite_uses),
+}
+"""The method that runs a graph, and the ops that a call of it runs."""
+
+
+def rules_run_in_graphs() -> set[tuple[str, str, int]]:
+    """Runs the graph tests, and notes the rules of what they have the frameworks compute."""
     import pytest
-    import tensorflow as tf
 
-    ran: dict[str, set[str]] = {dialect: set() for dialect in TITLES}
-    run, load = tf.compat.v1.Session.run, onnxruntime.InferenceSession
+    ran = set()
 
-    def noting_run(session: Any, fetches: Any, *rest: Any, **named: Any) -> Any:
-        ran["tf"] |= tf_ancestors(fetches)
-        return run(session, fetches, *rest, **named)
+    def note(dialect: str, uses: Uses) -> None:
+        entries = [(op, load_rules(dialect).find(op, number)) for op, number in uses]
+        ran.update((dialect, op, entry.rule.since) for op, entry in entries if entry)
 
-    def noting_load(model: bytes, *rest: Any, **named: Any) -> Any:
-        nodes = onnx.load_from_string(model).graph.node
-        ran["onnx"] |= {qualified(node.domain, node.op_type) for node in nodes}
-        return load(model, *rest, **named)
+    def noting(dialect: str, run: Callable[..., Any]) -> Callable[..., Any]:
+        def method(*arguments: Any, **named: Any) -> Any:
+            result = run(*arguments, **named)
+            note(dialect, RUNNERS[dialect][1](*arguments))
+            return result
 
-    folder = ROOT / "tests" / "rules"
-    straight = [*folder.glob("test_tf_*.py"), *folder.glob("test_onnx_*.py")]
-    with (
-        mock.patch.object(tf.compat.v1.Session, "run", noting_run),
-        mock.patch.object(onnxruntime, "InferenceSession", noting_load),
-    ):
-        failed = pytest.main(["-q", *map(str, straight)])
+        return method
+
+    tests = [str(path) for pattern in GRAPH_TESTS for path in (ROOT / "tests").glob(pattern)]
+    with contextlib.ExitStack() as patches:
+        for dialect, (name, _) in RUNNERS.items():
+            patches.enter_context(mock.patch(name, noting(dialect, pkgutil.resolve_name(name))))
+        failed = pytest.main(["-q", *tests])
     # Its graphs have branches that no run takes, so this module keeps its own account.
-    if failed or pytest.main(["-q", str(folder / "test_stateful.py")]):
+    if failed or pytest.main(["-q", str(ROOT / "tests" / "rules" / "test_stateful.py")]):
         sys.exit("the graph tests fail, so they verify nothing")
     [stateful] = {m for name, m in sys.modules.items() if name.endswith("test_stateful")}
-    ran["tf"] |= stateful.ops_verified_in_graphs()
+    note("tf", [(op, None) for op in stateful.ops_verified_in_graphs()])
     return ran
 
 
@@ -180,88 +268,81 @@ def ops_run_in_graphs() -> dict[str, set[str]]:
 OPS = """\
 # Ops
 
-`make docs` writes this page, for {versions}.
+`shapewright rules --dialect NAME` lists the ops that have a rule. This page counts the rules, and
+names each that [verification](verification.md) cannot check, under the reason. `make docs` writes
+it, for {versions}.
 
 {counts}
+- **Verified**: `shapewright verify` ran the op's kernel alone, and found no fault.
+- **In a graph**: a test runs the op in a small graph, and compares what is inferred with the run.
+- **Examples only**: only the rule's own examples check it.
+- **Unchecked**: the rule has no example either.
+- **No rule**: the outputs of such an op are unknown. An ONNX op with a function body is inferred
+  through the body.
 
-- **Verified**: [`shapewright verify`](verification.md) found no fault in any version of the rule
-  that a kernel can run alone.
-- **Verified in a graph**: a test in [tests/rules](../tests/rules) runs the op in a small graph, and
-  compares what is inferred with the run.
-- **Examples only**: only the rule's own examples check it, for the reason given.
-- **Unchecked**: as that, but the rule has no example either.
-- **Missing**: there is no rule, so the outputs are unknown. An ONNX op with a function body is
-  inferred through the body.
+A number after an op, as in `Cast-1`, picks the one of its rules that starts at that version.
 """
-VERIFIED, IN_GRAPH, EXAMPLES, UNCHECKED, MISSING = STATUSES = (
+VERIFIED, IN_GRAPH, EXAMPLES, UNCHECKED, NO_RULE = STATUSES = (
     "Verified",
-    "Verified in a graph",
+    "In a graph",
     "Examples only",
     "Unchecked",
-    "Missing",
+    "No rule",
 )
-Listing = dict[str, dict[str, list[str]]]
-"""Ops by status, and then by group."""
+PACKAGES = ("tensorflow", "onnx", "onnxruntime", "torch", "ai_edge_litert")
 
 
-def short_reason(reason: str) -> str:
-    if "`given` is never met" in reason:
-        return "Its hints leave no case that a kernel can run alone"
-    gist = re.split(r", mostly|: ", reason)[0]
-    return gist[0].upper() + gist[1:]
-
-
-def listing(dialect: str, reports: list[Any], ran: set[str], registry: dict[str, str]) -> Listing:
+def statuses(dialect: str, reports: dict[Any, Any], ran: set[Any]) -> Iterator[tuple[str, ...]]:
+    """For each rule: why it is not verified, its status and its name."""
     rules = load_rules(dialect)
-    found: Listing = {status: defaultdict(list) for status in STATUSES}
-    for op in sorted({*rules, *registry}):
-        own = [report for report in reports if report["op"] == op]
-        outcomes = {report["status"] for report in own}
-        if op not in rules:
-            status, group = MISSING, registry[op]
-        elif not own or "failed" in outcomes:
-            sys.exit(f"{op} fails verification, or the reports lack it")
-        elif "passed" in outcomes or op in ran:
-            status = VERIFIED if "passed" in outcomes else IN_GRAPH
-            group = f"`{own[-1]['where'].partition(':')[0]}`"
-        else:
-            status = EXAMPLES if any(e.rule.examples for e in rules.versions(op)) else UNCHECKED
-            group = short_reason(own[-1]["reason"])
-        found[status][group].append(op)
-    return found
+    for op in sorted(rules):
+        for rule in (entry.rule for entry in rules.versions(op)):
+            report = reports.get(key := (dialect, op, rule.since))
+            if not report or report["status"] == "failed":
+                sys.exit(f"{op} fails verification, or the reports lack it")
+            status = IN_GRAPH if key in ran else EXAMPLES if rule.examples else UNCHECKED
+            gist = re.split(r", mostly|: ", report["reason"])[0]
+            name = rule_name(dialect, op, rule.since)
+            yield gist[:1].upper() + gist[1:], status if gist else VERIFIED, name
 
 
-def table(rows: Iterable[Iterable[object]]) -> str:
-    head, *body = [f"| {' | '.join(map(str, row))} |" for row in rows]
-    return "\n".join([head, "|---" * (head.count("|") - 1) + "|", *body])
+def item(label: str, ops: list[str]) -> str:
+    return textwrap.fill(f"- {label}: {', '.join(ops)}", 100, subsequent_indent="  ")
 
 
-def ops_page(reports: list[Any]) -> str:
-    import onnx
-    import onnxruntime
-    import tensorflow as tf
-
-    registries = {"tf": tf_registry(), "onnx": onnx_registry()}
-    ran = ops_run_in_graphs()
+def ops_page(reports: dict[Any, Any]) -> str:
+    ran = rules_run_in_graphs()
     rows: list[list[object]] = [["", *STATUSES]]
     lines = []
     for dialect, title in TITLES.items():
-        own = [report for report in reports if report["dialect"] == dialect]
-        found = listing(dialect, own, ran[dialect], registries[dialect])
-        rows.append([title, *(sum(map(len, groups.values())) for groups in found.values())])
+        unverified: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        missing, counts = defaultdict(list), Counter[str]()
+        for reason, status, name in statuses(dialect, reports, ran):
+            counts[status] += 1
+            unverified[reason][status].append(name)
+        for op, group in sorted(REGISTRIES[dialect]().items()):
+            if op not in load_rules(dialect):
+                counts[NO_RULE] += 1
+                missing[group].append(op)
+        rows.append([title, *(counts[status] for status in STATUSES)])
         lines.append(f"## {title}\n")
-        for status, groups in found.items():
-            items = [f"- **{group}**: {', '.join(ops)}" for group, ops in sorted(groups.items())]
-            wrapped = [textwrap.fill(item, 100, subsequent_indent="  ") for item in items]
-            lines += [f"### {status}\n", *wrapped, ""] if items else []
-    versions = ", ".join(f"{m.__name__} {m.__version__}" for m in (tf, onnx, onnxruntime))
+        for reason in sorted(filter(None, unverified)):
+            groups = [(each, unverified[reason][each]) for each in STATUSES]
+            lines += [f"**{reason}**\n", *(item(*group) for group in groups if group[1]), ""]
+        lines.append(f"**{NO_RULE}**\n")
+        for group, ops in sorted(missing.items()):
+            lines.append(item(group, ops if group in LISTED else [f"{len(ops):,} ops"]))
+        lines.append("")
+    installed = packages_distributions()
+    versions = ", ".join(f"{name} {version(installed[name][0])}" for name in PACKAGES)
     return "\n".join([OPS.format(versions=versions, counts=table(rows)), *lines])
 
 
 def main(paths: list[str]) -> None:
     (ROOT / "specs" / "kernels.md").write_text(kernels_page(), "utf-8")
     if paths:
-        reports = [rule for path in paths for rule in json.loads(Path(path).read_bytes())["rules"]]
+        rules = [rule for path in paths for rule in json.loads(Path(path).read_bytes())["rules"]]
+        reports = {(rule["dialect"], rule["op"], rule["since"]): rule for rule in rules}
         (ROOT / "docs" / "ops.md").write_text(ops_page(reports), "utf-8")
 
 

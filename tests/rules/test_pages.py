@@ -1,4 +1,4 @@
-"""The generated pages are in step with the rules. `make docs` writes them anew."""
+"""The generated pages are in step with the rules. See docs/generate.py for how to write them."""
 
 import re
 import runpy
@@ -10,33 +10,35 @@ from shapewright.language import load_rules
 
 ROOT = Path(__file__).parents[2]
 GENERATOR = runpy.run_path(str(ROOT / "docs" / "generate.py"))
-
-
-def sections(text, level):
-    _, *parts = re.split(rf"^{'#' * level} (.*)\n", text, flags=re.M)
-    return dict(zip(parts[::2], parts[1::2], strict=True))
+KERNELS = (ROOT / "specs" / "kernels.md").read_text("utf-8")
 
 
 def test_the_page_of_kernels_is_current():
-    assert (ROOT / "specs" / "kernels.md").read_text("utf-8") == GENERATOR["kernels_page"]()
+    assert GENERATOR["kernels_page"]() == KERNELS, "run `python docs/generate.py`"
 
 
 def test_every_remark_is_on_the_page_of_kernels_beside_some_op():
-    page = (ROOT / "specs" / "kernels.md").read_text("utf-8")
+    patterns = {"Quirk": r'^ *quirk "(.*?)"', "Differs": r"# Differs: (.*)"}
     for path in (ROOT / "rules").rglob("*.shp"):
-        for kind, start in re.findall(r"# (Quirk|Differs): (.*)", path.read_text("utf-8")):
-            assert re.search(rf"\w \| {kind} \| {re.escape(start)}", page), path
+        for kind, pattern in patterns.items():
+            for start in re.findall(pattern, path.read_text("utf-8"), re.M):
+                assert re.search(rf"\w \| {kind} \| {re.escape(start)}", KERNELS), path
 
 
 @pytest.mark.parametrize(("dialect", "title"), GENERATOR["TITLES"].items())
-def test_the_page_of_ops_lists_and_counts_each_rule_once(dialect, title):
+def test_the_page_of_ops_counts_each_rule_and_names_the_unverified(dialect, title):
     page = (ROOT / "docs" / "ops.md").read_text("utf-8")
-    listed = {
-        status: re.sub(r"- \*\*.*?\*\*:|,", " ", text, flags=re.S).split()
-        for status, text in sections(sections(page, 2)[title], 3).items()
-    }
-    counts = [str(len(listed.get(status, []))) for status in GENERATOR["STATUSES"]]
-    assert f"| {title} | {' | '.join(counts)} |" in page
+    section = page.partition(f"\n## {title}\n")[2].partition("\n## ")[0]
+
+    def listed(label):
+        items = re.findall(rf"^- {label}: (.*(?:\n  .*)*)", section, re.M)
+        return " ".join(items).replace(",", " ").split()
+
     rules = load_rules(dialect)
-    assert not [op for op in listed.pop("Missing") if op in rules]
-    assert sorted(op for ops in listed.values() for op in ops) == sorted(rules)
+    name = GENERATOR["rule_name"]
+    names = {name(dialect, op, each.rule.since) for op in rules for each in rules.versions(op)}
+    groups = [listed(status) for status in GENERATOR["STATUSES"][1:-1]]
+    counts = [len(names.difference(*groups)), *map(len, groups)]
+    assert f"| {title} | {' | '.join(map(str, counts))} |" in page
+    assert names.issuperset(each for group in groups for each in group)
+    assert not [op for label in GENERATOR["LISTED"] for op in listed(label) if op in rules]
