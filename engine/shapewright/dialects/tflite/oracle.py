@@ -62,8 +62,8 @@ class LiteRtKernels(Kernels):
         attributes = {each.name: each for each in _attributes(op, operator)}
         types = {port[0]: TYPES[port[0]] for port in inputs}
         obstacle = "" if operator.signature else "it calls a subgraph"
-        ports = (tuple(map(_parameter, side)) for side in (inputs, outputs))
-        return [Definition(op, None, next(ports), next(ports), attributes, types, obstacle)]
+        ports = _parameters(inputs, "x"), _parameters(outputs, "y")
+        return [Definition(op, None, *ports, attributes, types, obstacle)]
 
     def run(self, case: Case) -> Verdict:
         """Some kernels want their indices and sizes stored in the file, and some want them fed."""
@@ -113,7 +113,7 @@ def _inputs(graph: Any, case: Case, feeds: dict[int, Any], stores_integers: bool
     """Adds the tensors that the op reads, and puts the data of those that are fed in `feeds`."""
 
     def tensor(parameter: Parameter, fact: Any) -> Any:
-        if parameter.name == "state":
+        if parameter.name.startswith("state"):
             return graph.state(fact.dtype, fact.shape)
         if fact.dtype == "resource":
             return _table(graph, fact.shape, is_filled=op != "HASHTABLE_IMPORT")
@@ -181,9 +181,13 @@ def _is_index(fact: Any) -> bool:
     return fact.dtype in TYPES["J"] and 0 not in fact.shape
 
 
-def _parameter(port: str) -> Parameter:
-    kind, mark = re.split(r"(?=[?!.]|$)", port, maxsplit=1)
-    return Parameter("state" if mark == "!" else kind, kind, mark.strip("!"), held=kind == "V")
+def _parameters(ports: Sequence[str], stem: str) -> tuple[Parameter, ...]:
+    """The schema does not name an op's tensors, so they are numbered."""
+    parts = (re.split(r"(?=[?!.]|$)", port, maxsplit=1) for port in ports)
+    return tuple(
+        Parameter(f"{'state' if mark == '!' else stem}{i}", kind, mark.strip("!"), held=kind == "V")
+        for i, (kind, mark) in enumerate(parts)
+    )
 
 
 def _attributes(op: str, operator: Operator) -> Iterator[Attribute]:
