@@ -143,7 +143,8 @@ class Tracers:
 
         if lattice.substitute(size, settled) is not first:
             return None
-        tied = [t for t in equals if t in size.symbols or sizes.equal(first, t) in probe.conditions]
+        required = set(probe.conditions)
+        tied = [t for t in equals if t in size.symbols or sizes.equal(first, t) in required]
         best = min(tied, key=self._remoteness)
         # `1 + n` is not the constant 1 passed on, although `n` is 0.
         varied = any(not self._is_stored(t) for t in self.spots if t in size.symbols)

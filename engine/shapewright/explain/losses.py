@@ -6,8 +6,10 @@ of a value, or of what a handle holds. The search goes back until a node is itse
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
 from shapewright.explain.derivation import is_born_at
@@ -57,6 +59,7 @@ class Losses:
         self._is_given = is_given
         self._roots: dict[Spot, Loss] = {}
         self._births: dict[tuple[Site, Symbol], Spot | Loss] = {}
+        self._probe = functools.lru_cache(maxsize=8)(Probe)
 
     def of(self, spot: Spot, value: Any) -> list[Loss]:
         """Why an axis or a rank, which has this value, is unknown. Empty if it is known."""
@@ -122,7 +125,7 @@ class Losses:
             heads = any(place and place.visit.role == "next" for place in visit.inputs())
             gap = self._first_gap(map(spot.within, sources))
             return gap or Loss("loop" if heads else "branches", visit)
-        probe = Probe(visit)
+        probe = self._probe(visit)
         if visit.bodies():
             gap = self._first_gap(spot.results())
             return gap or Loss("loop" if probe.loops else "branches", visit)
@@ -253,9 +256,13 @@ def _birth(site: Site, symbol: Symbol) -> Spot | Loss:
     if name.port == TRIP_PORT:
         return Loss("loop", _carrier(home, name, symbol))
     visit = Visit(home, name.node)
-    spots = [pair for place in visit.outputs() for pair in place.spots()]
-    holders = [s for s, value in spots if name in {x.name for x in lattice.leaf_symbols(value)}]
-    return holders[0] if holders else Loss("undecided", visit)
+    # A node may have thousands of outputs, and the symbol is nearly always in the one it names.
+    is_there = name.port in range(len(outputs := visit.outcome.outputs)) and outputs[name.port]
+    for port in chain([name.port] if is_there else (), range(len(outputs))):
+        for spot, value in Place(visit, port).spots() if outputs[port] else ():
+            if name in {each.name for each in lattice.leaf_symbols(value)}:
+                return spot
+    return Loss("undecided", visit)
 
 
 def _carrier(site: Site, origin: Origin, symbol: Symbol) -> Visit:
