@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 from typing import Any, Final
@@ -17,7 +18,8 @@ from shapewright.api.page.outline import MAX_CALLED_NODES, Outline
 from shapewright.costs.ledger import Ledger
 from shapewright.explain import blame
 from shapewright.explain.places import Visit
-from shapewright.sizes import MAX_AXIS, Condition
+from shapewright.facts.origins import is_fed
+from shapewright.sizes import MAX_AXIS, Condition, Symbol
 from shapewright.solver import ASSUMED
 
 MAX_FAILED_BODIES: Final = 20
@@ -52,12 +54,12 @@ class Contents:
             "exceeded": None if outline.is_whole else MAX_CALLED_NODES,
             "maxSteps": MAX_STEPS,
             "start": around and self._tensor(analysis.require(around)[0]),
-            "sizes": self._sizes(),
+            "sizes": list(self._sizes()),
             "inputs": list(filter(None, map(self._tensor, analysis.inputs))),
             "outputs": list(filter(None, map(self._tensor, analysis.outputs))),
             "conditions": [self._condition(c, *source) for c, source in non_empty.requirements],
             "mayBeZero": non_empty.may_be_zero,
-            "checks": list(self._checks()),
+            "checks": [self._condition(c, c, step) for c, step in self._checks.items()],
             "errors": list(map(self._diagnostic, errors)),
             "warnings": list(map(self._diagnostic, warnings)),
             "sites": [
@@ -72,33 +74,30 @@ class Contents:
             "terms": formulas.terms.rows,
         }
 
-    def _sizes(self) -> list[dict[str, Any]]:
+    def _sizes(self) -> Iterator[dict[str, str]]:
+        """Each starts at a number that works. A fed one that a check speaks of starts with none."""
         typical = self._analysis.typical_sizes({}) or {}
-        return [
-            {
-                "name": name,
-                "value": str(typical.get(name, "")),
-                "least": str(-(2**63) if symbol.lo < 0 else 0),
-                "most": str(2**63 - 1 if symbol.hi > MAX_AXIS else MAX_AXIS),
-            }
-            for name, symbol in self._formulas.sizes.items()
-        ]
+        checked = {symbol.name for condition in self._checks for symbol in condition.symbols}
+        for name, symbol in self._formulas.sizes.items():
+            least, most = _range(symbol)
+            start = typical.get(name, "" if symbol.name in checked else 1)
+            yield {"name": name, "value": str(start), "least": str(least), "most": str(most)}
 
-    def _checks(self) -> Iterator[dict[str, Any]]:
+    @functools.cached_property
+    def _checks(self) -> dict[Condition, str]:
         """What each node requires, as it was learned: a check is exact if those before it hold.
 
         The simplest forms would merge the conditions of several nodes.
         """
         scope, steps = self._analysis.scope, dict[Condition, str]()
         for condition, step in (*scope.knowledge.constraints, *scope.conditions()):
-            steps.setdefault(condition, step)
-        for symbol in self._formulas.sizes.values():
-            wide = sizes.symbol(symbol.name, min(symbol.lo, 0), max(symbol.hi, MAX_AXIS))
-            if isinstance(declared := sizes.fits(wide, symbol), Condition):
-                steps.setdefault(declared, ASSUMED)
-        for condition, step in steps.items():
             if all(map(self._formulas.is_given, condition.symbols)):
-                yield self._condition(condition, condition, step)
+                steps.setdefault(condition, step)
+        for symbol in self._formulas.sizes.values():
+            declared = sizes.fits(sizes.symbol(symbol.name, *_range(symbol)), symbol)
+            if isinstance(declared, Condition):
+                steps.setdefault(declared, ASSUMED)
+        return steps
 
     def _condition(self, shown: Condition, original: Condition, step: str) -> dict[str, Any]:
         imposer = None if step == ASSUMED else blame.imposing_node(self._main, step, original)
@@ -115,3 +114,9 @@ class Contents:
     def _tensor(self, name: str) -> tuple[int, int] | None:
         found = self._analysis.names.find(name)
         return found and (self._outline.numbers[Visit(self._main, found[0])], found[1])
+
+
+def _range(symbol: Symbol) -> tuple[int, int]:
+    """What a box takes. An axis goes past its learned bounds, so that a check can fail."""
+    lo, hi = int(max(symbol.lo, -(2**63))), int(min(symbol.hi, 2**64))
+    return (lo, hi) if is_fed(symbol) else (min(lo, 0), max(hi, MAX_AXIS))

@@ -9,6 +9,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any, Final
 
+STYLES: Final = ("base", "overview", "nodes", "narrow")
 SCRIPTS: Final = (
     *("elements", "fractions", "terms", "model", "sizes", "outline"),
     *("widgets", "controls", "overview", "details", "tree", "main"),
@@ -18,7 +19,8 @@ SCRIPTS: Final = (
 
 def document(data: Any) -> bytes:
     """The browser runs and applies only the assets, which it knows by their hashes."""
-    style, scripts = _asset("page.css"), [_asset(f"{name}.js") for name in SCRIPTS]
+    style = "\n".join(_asset(f"{name}.css") for name in STYLES)
+    scripts = [_asset(f"{name}.js") for name in SCRIPTS]
     page = Template(_asset("page.html")).substitute(
         style=style,
         style_hash=_hash(style),

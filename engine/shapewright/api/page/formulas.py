@@ -9,7 +9,7 @@ from shapewright.api.explanations import Explainer
 from shapewright.api.page.terms import Terms
 from shapewright.explain.places import Site
 from shapewright.facts import lattice
-from shapewright.facts.origins import is_fed
+from shapewright.facts.origins import is_fed, is_named
 from shapewright.sizes import Condition, Expr, Symbol
 
 
@@ -40,11 +40,14 @@ class FormulaTable:
 
 
 def _free_sizes(analysis: Analysis) -> dict[str, Symbol]:
-    """By name: the input sizes in the order of the inputs, then the fed numbers that shapes use."""
-    shapes = [analysis.outputs_of(node.name)[0].shape for node in analysis.input_nodes]
-    axes = [axis for shape in shapes if type(shape) is tuple for axis in shape]
+    """By name: the input sizes in the order of the inputs, then the numbers that are fed."""
+    inputs = [analysis.outputs_of(node.name)[0] for node in analysis.input_nodes]
+    axes = [axis for fact in inputs if type(fact.shape) is tuple for axis in fact.shape]
     found = [axis for axis in axes if type(axis) is Symbol and analysis.symbols.is_input_size(axis)]
-    found += [*analysis.input_sizes.values(), *filter(is_fed, analysis.shape_symbols)]
+    found += analysis.input_sizes.values()
+    for fact in inputs:
+        symbols = sorted(lattice.symbols_in(fact.value), key=repr)
+        found += [symbol for symbol in symbols if is_fed(symbol) or is_named(symbol)]
     sizes: dict[str, Symbol] = {}
     for symbol in found:
         sizes.setdefault(analysis.name_of(symbol), symbol)

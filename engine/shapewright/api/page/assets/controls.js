@@ -8,7 +8,9 @@ const Controls = (() => {
 
   const boxes = model.sizes.map(({ value, least }) => {
     const settings = { value, placeholder: "any", autocomplete: "off", spellcheck: false };
-    return Object.assign(element("input"), settings, { inputMode: least === "0" ? "numeric" : "text" });
+    return Object.assign(element("input"), settings, {
+      inputMode: least === "0" ? "numeric" : "text",
+    });
   });
 
   /** A BigInt, OPEN for an empty box, or null for text that is no size. */
@@ -30,7 +32,9 @@ const Controls = (() => {
     const sizes = Sizes.sizesOf(check).filter((i) => Sizes.given[i] !== OPEN);
     sizes.sort((a, b) => (b === lastEdited) - (a === lastEdited));
     return sizes.slice(0, MAX_SEARCHES).map((i) => {
-      return Sizes.nearest(i).map((n) => button(`${model.sizes[i].name} = ${n}`, () => enter(i, n)));
+      return Sizes.nearest(i).map((n) =>
+        button(`${model.sizes[i].name} = ${n}`, () => enter(i, n)),
+      );
     });
   }
 
@@ -51,7 +55,10 @@ const Controls = (() => {
       return [lines, more > 0 && line("quiet", `And ${more} more, marked in the tree.`)];
     }
     if (Sizes.given.includes(OPEN)) return line("quiet", "A size with no number stays a name.");
-    return line("good", boxes.length ? "These sizes meet every known condition." : "No input size is free.");
+    return line(
+      "good",
+      boxes.length ? "These sizes meet every known condition." : "No input size is free.",
+    );
   }
 
   function update() {
@@ -73,7 +80,9 @@ const Controls = (() => {
       if (Sizes.allows(model.sizes[i], number + step)) enter(i, number + step);
     };
   });
-  const labels = boxes.map((box, i) => element("label.size", element("span", model.sizes[i].name), box));
+  const labels = boxes.map((box, i) =>
+    element("label.size", element("span", model.sizes[i].name), box),
+  );
   fill(byId("sizes"), labels);
   byId("as-formulas").hidden = !boxes.length;
 

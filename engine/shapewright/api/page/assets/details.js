@@ -4,7 +4,8 @@
 function showDetails(entry, port, axis) {
   const { node } = entry;
   const section = (title, ...content) => element("section", element("h3", title), content);
-  const listed = (title, items, show) => items.length > 0 && section(title, shortList(items, show, 12));
+  const listed = (title, items, show) =>
+    items.length > 0 && section(title, shortList(items, show, 12));
   const own = (findings) => findings.filter((finding) => finding.node === node.number);
 
   function problems() {
@@ -15,7 +16,10 @@ function showDetails(entry, port, axis) {
       live(element("div"), (made) => fill(made, own(Sizes.failures).map(fails))),
       own(model.warnings).map((warning) => notice("warning", diagnostic(warning))),
       own(model.causes).map(({ message, advice }) => {
-        return notice("unknown", [element("p", `Sizes are lost here: ${message}.`), element("p", advice)]);
+        return notice("unknown", [
+          element("p", `Sizes are lost here: ${message}.`),
+          element("p", advice),
+        ]);
       }),
       node.kind === "dead" && element("p.quiet", "It never runs."),
     ];
@@ -25,7 +29,13 @@ function showDetails(entry, port, axis) {
     const [text] = model.formulas[formula];
     return live(element("code"), (made) => {
       const sides = new Set([String(numberOf(formula) ?? text), text, how || text]);
-      fill(made, joined([...sides].map((side, i) => (i ? side : element("b", side))), " = "));
+      fill(
+        made,
+        joined(
+          [...sides].map((side, i) => (i ? side : element("b", side))),
+          " = ",
+        ),
+      );
     });
   }
 
@@ -39,7 +49,8 @@ function showDetails(entry, port, axis) {
       "div.origin",
       element("h4", tensor.shape ? `Where axis ${axis} comes from` : "Why the rank is unknown"),
       element("ol.steps", steps.map(step)),
-      steps.length === model.maxSteps && element("p.quiet", `These are the last ${steps.length} steps.`),
+      steps.length === model.maxSteps &&
+        element("p.quiet", `These are the last ${steps.length} steps.`),
       causes.map((each) => element("div.notice.unknown", "Lost at ", cause(each))),
       model.exceeded && element("p.quiet", "The model has too many calls for this to be traced."),
     );
@@ -50,9 +61,17 @@ function showDetails(entry, port, axis) {
     const items = () => `[${tensor.value.map(sizeText).join(", ")}]`;
     return [
       element("div.split", element("span.name", tensor.name), shapeOf(node.number, i)),
-      tensor.value && element("p.quiet", "holds ", live(element("code"), (made) => fill(made, items()))),
+      tensor.value &&
+        element(
+          "p.quiet",
+          "holds ",
+          live(element("code"), (made) => fill(made, items())),
+        ),
       i === port && axis !== undefined && origin(tensor),
-      element("div.neighbours", shortList(consumers, ({ number }) => ["to ", nodeLink(number)])),
+      element(
+        "div.neighbours",
+        shortList(consumers, ({ number }) => ["to ", nodeLink(number)]),
+      ),
     ];
   }
 
@@ -68,7 +87,9 @@ function showDetails(entry, port, axis) {
       "Cost",
       figures(entry),
       node?.macs !== undefined && element("p.quiet", "multiply-adds: ", equation(node.macs)),
-      omitted.map(([what, reason]) => element("p.quiet", `Its ${what} are not counted: ${reason}.`)),
+      omitted.map(([what, reason]) =>
+        element("p.quiet", `Its ${what} are not counted: ${reason}.`),
+      ),
     );
   }
 

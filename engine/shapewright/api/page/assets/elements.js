@@ -39,7 +39,10 @@ function joined(items, separator) {
 
 /** A list that starts with its first few items, and shows more on request. */
 function shortList(items, show, few = 6) {
-  const list = element("ul.list", items.slice(0, few).map((item) => element("li", show(item))));
+  const list = element(
+    "ul.list",
+    items.slice(0, few).map((item) => element("li", show(item))),
+  );
   const label = () => `Show more (${(items.length - list.children.length).toLocaleString("en")})`;
   const more = button(label(), () => {
     const start = list.children.length;

@@ -63,6 +63,17 @@ const Fractions = (() => {
   }
 
   return {
-    whole, add, subtract, multiply, divide, compare, floor, ceil, round, isqrt, toFloat, fromFloat,
+    whole,
+    add,
+    subtract,
+    multiply,
+    divide,
+    compare,
+    floor,
+    ceil,
+    round,
+    isqrt,
+    toFloat,
+    fromFloat,
   };
 })();

@@ -36,7 +36,11 @@
 
   /** An address may come from another page, or from an older one of this model. */
   function visit(address) {
-    const [node, port, axis] = address.match(/^#(\d+)(?:\.(\d+)\.(\d+))?$/)?.slice(1).map(Number) ?? [];
+    const [node, port, axis] =
+      address
+        .match(/^#(\d+)(?:\.(\d+)\.(\d+))?$/)
+        ?.slice(1)
+        .map(Number) ?? [];
     if (!model.nodes[node]) return;
     const tensor = tensorAt(node, port);
     const hasAxis = axis < (tensor?.shape ?? tensor?.causes ?? []).length;

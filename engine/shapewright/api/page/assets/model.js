@@ -4,7 +4,14 @@
 const model = JSON.parse(byId("data").textContent);
 
 model.nodes = model.nodes.map((node, number) => ({
-  number, op: "", site: 0, attributes: 0, inputs: [], after: [], outputs: [], ...node,
+  number,
+  op: "",
+  site: 0,
+  attributes: 0,
+  inputs: [],
+  after: [],
+  outputs: [],
+  ...node,
 }));
 
 const tensorAt = (node, port) => model.nodes[node].outputs[port];

@@ -39,7 +39,9 @@ const Outline = (() => {
         const [only] = entry.children;
         entry = Object.assign(only, { label: `${entry.label}/${only.label}` });
       }
-      entries.push(Object.assign(entry, { parent, depth: parent.depth + 1, number: entries.length }));
+      entries.push(
+        Object.assign(entry, { parent, depth: parent.depth + 1, number: entries.length }),
+      );
       return entry;
     });
   }
@@ -54,11 +56,13 @@ const Outline = (() => {
 
   /** Multiply-adds, parameters and weight bytes add up. The peak is the greatest. */
   function updateCosts() {
-    for (const entry of entries) entry.cost = entry.node?.cost?.map(Sizes.value) ?? [0n, 0n, 0n, 0n];
+    for (const entry of entries)
+      entry.cost = entry.node?.cost?.map(Sizes.value) ?? [0n, 0n, 0n, 0n];
     upwards((entry, { cost }) => {
       entry.cost.forEach((own, i) => {
         if (typeof own !== "bigint" || cost[i] === OPEN) cost[i] = OPEN;
-        else if (typeof cost[i] === "bigint") cost[i] = i < 3 ? cost[i] + own : greater(cost[i], own);
+        else if (typeof cost[i] === "bigint")
+          cost[i] = i < 3 ? cost[i] + own : greater(cost[i], own);
       });
     });
   }
@@ -120,12 +124,24 @@ const Outline = (() => {
       const entry = pending.pop();
       const children = shownIn(entry);
       entry.isExpandable = children.length > 0;
-      children.forEach((child, i) => Object.assign(child, { position: i + 1, among: children.length }));
+      children.forEach((child, i) =>
+        Object.assign(child, { position: i + 1, among: children.length }),
+      );
       if (entry !== root) found.push(entry);
       if (entry.isOpen) for (const child of children.reverse()) pending.push(child);
     }
     return found;
   }
 
-  return { root, entries, ofNode, updateCosts, updateMarks, matches, filter, openFirstLevels, rows };
+  return {
+    root,
+    entries,
+    ofNode,
+    updateCosts,
+    updateMarks,
+    matches,
+    filter,
+    openFirstLevels,
+    rows,
+  };
 })();

@@ -3,7 +3,11 @@
 
 function showOverview() {
   function card(kind, title, count, ...content) {
-    const heading = element("h2", title, count > 0 && element("span.count", count.toLocaleString("en")));
+    const heading = element(
+      "h2",
+      title,
+      count > 0 && element("span.count", count.toLocaleString("en")),
+    );
     return element(`section.card.${kind}`, heading, content);
   }
 
@@ -23,7 +27,8 @@ function showOverview() {
     const [text, term] = model.formulas[formula];
     const state = live(element("span"), (made) => {
       const value = Sizes.valueAsGiven(term);
-      const kind = value === 1n ? "holds" : value === 0n && Sizes.failures.length ? "fails" : "open";
+      const kind =
+        value === 1n ? "holds" : value === 0n && Sizes.failures.length ? "fails" : "open";
       fill(made, kind).className = `badge ${kind}`;
     });
     return element("div.split", element("span", state, element("code", text)), nodeLink(node));
@@ -33,7 +38,7 @@ function showOverview() {
     const { conditions: found, mayBeZero } = model;
     if (!found.length) return card("conditions", "Conditions", 0, note("None was found."));
     const names = mayBeZero.length > 6 ? "sizes" : mayBeZero.join(", ");
-    const remark = names && note(`Stated for ${names} of at least 1. The boxes take 0 too.`);
+    const remark = names && note(`Shown for ${names} ≥ 1. The boxes check 0 too.`);
     return card("conditions", "Conditions", found.length, shortList(found, condition), remark);
   }
 
@@ -47,13 +52,19 @@ function showOverview() {
 
   function cost() {
     if (!model.isCosted) {
-      const tooMany = `Its calls add up to more than ${counted(model.exceeded ?? 0, "node")}, so each
-        body is listed once, and costs and origins are left out.`.replace(/\s+/g, " ");
+      const tooMany = [
+        `Its calls add up to more than ${counted(model.exceeded ?? 0, "node")}, `,
+        "so each body is listed once, and costs and origins are left out.",
+      ];
       return model.exceeded && card("cost.wide", "Cost", 0, note(tooMany));
     }
     const partial = model.nodes.filter((node) => node.omitted);
     const show = ({ number, omitted }) => {
-      return element("div.split", nodeLink(number), element("span.quiet", Object.values(omitted)[0]));
+      return element(
+        "div.split",
+        nodeLink(number),
+        element("span.quiet", Object.values(omitted)[0]),
+      );
     };
     const summary = element("summary", `${counted(partial.length, "node")} not fully counted`);
     const omissions = partial.length > 0 && element("details", summary, shortList(partial, show));

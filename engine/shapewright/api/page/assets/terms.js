@@ -39,7 +39,7 @@ const Terms = (() => {
   /** A part that decides hides the others, whatever they are. */
   function junction(parts, deciding) {
     const decides = parts.some((part) => isNumber(part) && Boolean(part[0]) === deciding);
-    return decides ? truth(deciding) : lacking(parts) ?? truth(!deciding);
+    return decides ? truth(deciding) : (lacking(parts) ?? truth(!deciding));
   }
 
   /** From the number of a row to its value. `sizes` has a BigInt or OPEN for each size. */

@@ -10,19 +10,23 @@ const Tree = (() => {
 
   function share(entry) {
     const [own, all] = [entry.cost[0], Outline.root.cost[0]];
-    return typeof own === "bigint" && typeof all === "bigint" && all ? Number(own) / Number(all) : 0;
+    return typeof own === "bigint" && typeof all === "bigint" && all
+      ? Number(own) / Number(all)
+      : 0;
   }
 
   function row(entry, index) {
     const { node } = entry;
     const ports = node?.outputs.flatMap((tensor, port) => (tensor ? [port] : [])) ?? [];
     const mark = entry.mark || (!entry.isOpen && entry.markInside);
+    const badge = mark && element(`span.badge.${mark}`, mark);
+    const more = ports.length > 1 && ` +${ports.length - 1}`;
     const figure = (i) => entry.cost[i] !== 0n && figureText(entry, i);
     const made = element(
       `div.row.is-${node?.kind ?? entry.kind}${mark ? `.marked-${mark}` : ""}`,
-      element("span.label", element("span.fold"), element("span.text", entry.label), mark && element(`span.badge.${mark}`, mark)),
+      element("span.label", element("span.fold"), element("span.text", entry.label), badge),
       element("span.op", node ? node.op : counted(entry.count, "node")),
-      element("span.tensor", ports.length > 0 && shapeOf(node.number, ports[0]), ports.length > 1 && ` +${ports.length - 1}`),
+      element("span.tensor", ports.length > 0 && shapeOf(node.number, ports[0]), more),
       element("span.macs", figure(0)),
       element("span.weights", figure(2)),
     );
@@ -35,8 +39,13 @@ const Tree = (() => {
       ariaSelected: entry === current,
       ariaExpanded: entry.isExpandable ? entry.isOpen : null,
     });
+    made.firstChild.title = visible(node?.name ?? entry.label);
     made.dataset.entry = entry.number;
-    for (const [name, value] of Object.entries({ index, depth: entry.depth, share: share(entry) })) {
+    for (const [name, value] of Object.entries({
+      index,
+      depth: entry.depth,
+      share: share(entry),
+    })) {
       made.style.setProperty(`--${name}`, value);
     }
     for (const axis of made.querySelectorAll("a")) axis.tabIndex = -1;
@@ -48,7 +57,10 @@ const Tree = (() => {
     canvas.style.height = `${rows.length * height}px`;
     const first = Math.max(Math.floor(view.scrollTop / height) - MARGIN_ROWS, 0);
     const count = Math.ceil(view.clientHeight / height) + 2 * MARGIN_ROWS;
-    fill(canvas, rows.slice(first, first + count).map((entry, i) => row(entry, first + i)));
+    fill(
+      canvas,
+      rows.slice(first, first + count).map((entry, i) => row(entry, first + i)),
+    );
     const active = current && byId(`entry-${current.number}`);
     view.setAttribute("aria-activedescendant", active?.id ?? "");
   }
@@ -60,7 +72,8 @@ const Tree = (() => {
 
   /** A search finds constants too, and unfolds all that it finds. */
   function refilter() {
-    const isListed = ({ node }) => Boolean(node) && (byId("constants").checked || node.kind !== "constant");
+    const isListed = ({ node }) =>
+      Boolean(node) && (byId("constants").checked || node.kind !== "constant");
     const isMatch = (entry) => Outline.matches(entry, words);
     words = visible(byId("search").value).toLowerCase().split(/\s+/).filter(Boolean);
     Outline.filter(words.length ? isMatch : isListed);
@@ -76,7 +89,8 @@ const Tree = (() => {
   /** Unfolds the way to an entry, though a filter would hide it, and scrolls to it. */
   function select(entry) {
     current = entry;
-    for (let inner = entry; inner.parent; inner = inner.parent) inner.isShown = inner.parent.isOpen = true;
+    for (let inner = entry; inner.parent; inner = inner.parent)
+      inner.isShown = inner.parent.isOpen = true;
     rows = Outline.rows();
     const height = rowHeight();
     const top = rows.indexOf(entry) * height;
@@ -96,7 +110,14 @@ const Tree = (() => {
   function follow(key) {
     const index = rows.indexOf(current);
     const page = Math.floor(view.clientHeight / rowHeight());
-    const moves = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, End: Infinity, Home: -Infinity };
+    const moves = {
+      ArrowDown: 1,
+      ArrowUp: -1,
+      PageDown: page,
+      PageUp: -page,
+      End: Infinity,
+      Home: -Infinity,
+    };
     if (key in moves) return rows[Math.min(Math.max(index + moves[key], 0), rows.length - 1)];
     if (index < 0 || (key !== "ArrowRight" && key !== "ArrowLeft")) return undefined;
     const opens = key === "ArrowRight";

@@ -35,7 +35,11 @@ function shapeOf(node, port) {
   const { dtype, shape, text, causes } = tensorAt(node, port);
   const axes = shape?.map((_, axis) => axisLink(node, port, axis));
   const whole = causes ? link([node, port, 0], "a.axis.unknown", text) : text;
-  return element("span.shape", element("span.dtype", dtype), axes ? ["[", joined(axes, ", "), "]"] : whole);
+  return element(
+    "span.shape",
+    element("span.dtype", dtype),
+    axes ? ["[", joined(axes, ", "), "]"] : whole,
+  );
 }
 
 function tensorLine(node, port) {
