@@ -108,28 +108,36 @@ def failed_examples(entry: Entry) -> Iterator[Fault]:
 
 def example_problem(entry: Entry, example: s.Example) -> str | None:
     """Why an example does not hold. Raises whatever the rule or a sample does."""
+    unit, rule, found = entry.unit, entry.rule, example_result(entry, example)
+    if isinstance(found, Failure):
+        if example.error is not None and example.error in str(found):
+            return None
+        return f"the rule rejects this: {found}"
+    # A node may leave out its last outputs, and so may an example.
+    if example.has_arrow and example.error is None and len(example.outputs) <= len(found):
+        pairs = zip(example.outputs, found, strict=False)
+        if all(_agrees(port, sample(unit, port, rule.dialect), fact) for port, fact in pairs):
+            return None
+    lead = "" if example.has_arrow else "this example has no result yet; "
+    return f"{lead}the rule gives {', '.join(map(spelt, found)) or 'no outputs'}"
+
+
+def example_result(entry: Entry, example: s.Example) -> list[Fact] | Failure:
+    """What the rule makes of an example's inputs."""
     unit, rule = entry.unit, entry.rule
     inputs = [sample(unit, port, rule.dialect) for port in example.inputs]
     attrs = Record({setting.name: evaluate(unit, setting.value) for setting in example.settings})
     op, count = example.op or rule.ops[0], len(example.outputs)
     try:
         outputs, _ = run_alone(entry.compiled, op, attrs, inputs, count)
-        found = [
-            DEAD if outputs.when and outputs.when[i] is False else anonymous(fact)
-            for i, fact in enumerate(outputs.facts)
-        ]
     except Unreached:
-        found = [DEAD] * count
+        return [DEAD] * (count or len(rule.outputs))
     except Failure as failure:
-        if example.error is not None and example.error in str(failure):
-            return None
-        return f"the rule rejects this: {failure}"
-    # A node may leave out its last outputs, and so may an example.
-    if example.error is None and count <= len(found):
-        pairs = zip(example.outputs, found, strict=False)
-        if all(_agrees(port, sample(unit, port, rule.dialect), fact) for port, fact in pairs):
-            return None
-    return f"the rule gives {', '.join(map(spelt, found)) or 'no outputs'}"
+        return failure
+    return [
+        DEAD if outputs.when and outputs.when[i] is False else anonymous(fact)
+        for i, fact in enumerate(outputs.facts)
+    ]
 
 
 def anonymous(fact: Fact) -> Fact:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from typing import Final, NamedTuple
@@ -10,12 +9,16 @@ from typing import Final, NamedTuple
 from shapewright.language.authoring.examples import failed_examples
 from shapewright.language.check import check
 from shapewright.language.library.files import link
-from shapewright.language.library.ruleset import Entry, dialects_in, installed_rules, rule_files
-from shapewright.language.syntax.parser import parse_tree
+from shapewright.language.library.ruleset import (
+    Entry,
+    dialects_in,
+    installed_rules,
+    rule_files,
+    with_imports,
+)
 from shapewright.language.syntax.source import Fault, FaultError, Source
 from shapewright.language.syntax.unit import Unit
 
-_RULE_START: Final = re.compile(r"^(?=op |override )", re.MULTILINE)
 _MAX_SYNTAX_FAULTS: Final = 20
 
 
@@ -36,7 +39,7 @@ def review(paths: Iterable[str | PathLike[str]]) -> Review:
         try:
             units.append(link(source))
         except FaultError as error:
-            faults += [*error.args, *_syntax_faults(source, error.args[0])]
+            faults += _syntax_faults(source, error.args[0])
     faults += _static_faults(units)
     # A file that several others import, or that has both dialects, is met more than once.
     distinct = {(f.source.text, f.at, f.message, _place(f.source)): f for f in reversed(faults)}
@@ -54,44 +57,40 @@ def _place(source: Source) -> object:
 
 
 def _syntax_faults(source: Source, first: Fault) -> list[Fault]:
-    """The parser stops at its first fault, so each later rule is parsed on its own."""
-    faults: list[Fault] = []
-    line = 1
-    for text in _RULE_START.split(source.text):
-        if first.source == source and line > first.at[0] and len(faults) < _MAX_SYNTAX_FAULTS:
-            try:
-                parse_tree(Source(source.name, text.rstrip()))
-            except FaultError as error:
-                _, at, message, _ = error.args[0]
-                at = at._replace(line=line + at.line - 1, end_line=line + at.end_line - 1)
-                faults.append(Fault(source, at, message))
-        line += text.count("\n")
-    return faults
+    """The parser stops at its first fault, so each declaration is parsed on its own."""
+    from shapewright.language.syntax.drafts import Draft
+
+    own = Draft(source).faults[:_MAX_SYNTAX_FAULTS]
+    return own if own and first.source == source else [first, *own]
 
 
 def _static_faults(units: Sequence[Unit]) -> Iterator[Fault]:
+    for unit in with_imports(units):
+        yield from check(unit)
+    yield from conflicts(units)
+
+
+def conflicts(units: Sequence[Unit]) -> Iterator[Fault]:
+    """A fault for each op that these files leave with two rules."""
     own = [unit for unit in units if not unit.is_shipped]
-    # A file of definitions alone has no dialect, and is checked all the same.
-    for dialect in dialects_in(own) or [""]:
-        try:
-            installed_rules(dialect).with_units(own)
-        except FaultError as error:
-            yield from error.args
-    for unit in units:
-        if unit.is_shipped:
-            try:
-                yield from check(unit)
-                yield from _library_conflicts(unit)
-            except FaultError as error:
-                yield from error.args
+    try:
+        for dialect in dialects_in(own):
+            yield from installed_rules(dialect).extended(own)[1]
+        for unit in units:
+            yield from _library_conflicts(unit) if unit.is_shipped else ()
+    except FaultError as error:
+        yield from error.args
 
 
 def _library_conflicts(unit: Unit) -> Iterator[Fault]:
-    """The library holds these rules already, so a conflict is a second one beside them."""
+    """The library holds these rules already, so a conflict is one in another file, or above."""
+    above: dict[str, list[Entry]] = {}
     for rule in unit.module.rules:
         entry = Entry(unit, rule)
         for op in rule.ops:
-            for other in installed_rules(rule.dialect).versions(op):
-                itself = (other.rule.at, other.unit.source.text) == (rule.at, unit.source.text)
-                if other.rule.since == rule.since and not itself:
+            installed = installed_rules(rule.dialect).versions(op)
+            elsewhere = [e for e in installed if e.unit.source.path != unit.source.path]
+            for other in [*elsewhere, *above.setdefault(op, [])]:
+                if other.rule.since == rule.since:
                     yield entry.fault(f"`{op}` has two rules", other.fault("the other is here"))
+            above[op].append(entry)

@@ -19,6 +19,9 @@ from shapewright.language.syntax.source import Fault
 _MAX_DEPTH: Final = 60
 _MAX_STEPS: Final = 50_000
 
+_TAKE_MIXED: Final = ("cell", "write", "known", "relax", "len")
+"""The builtins that have a use for values of several types."""
+
 
 def call(checker: Checker, node: s.FunctionCall, names: Names) -> Type:
     closure = names.functions.get(node.name) or _global(checker, node.name)
@@ -63,8 +66,11 @@ def _builtin(checker: Checker, node: s.FunctionCall, names: Names) -> Type:
     user, found = f"`{node.name}`", []
     has_run = any(isinstance(argument, s.Run) for argument in node.arguments)
     wanted = builtins.parameter_types(node.name, len(node.arguments) + has_run)
-    for argument, parameter in zip(node.arguments, wanted, strict=False):
-        if not isinstance(argument, s.Run):
+    optional = [p.default is None for p in builtins.parameters_of(node.name)]
+    for i, (argument, parameter) in enumerate(zip(node.arguments, wanted, strict=False)):
+        if s.is_name(argument, "none") and any(optional[i : i + 1]):
+            found.append(t.NOTHING)
+        elif not isinstance(argument, s.Run):
             found.append(checker.expect(argument, parameter, user, names))
         elif argument.length:
             checker.fault(argument.at, "only a pattern can state the length of a run")
@@ -72,13 +78,7 @@ def _builtin(checker: Checker, node: s.FunctionCall, names: Names) -> Type:
             # A run may hold the one list that `min` also takes.
             parameter = t.either(parameter, *builtins.parameter_types(node.name, 1))
             checker.expect(argument.items, t.list_of(parameter), f"a run in {user}", names)
-    if node.name not in builtins.SIGNATURES or node.name in (
-        "cell",
-        "write",
-        "known",
-        "relax",
-        "len",
-    ):
+    if node.name not in builtins.SIGNATURES or node.name in _TAKE_MIXED:
         checker.settle(*found)
     if node.name == "merge":
         checker.agree(node.at, *found)

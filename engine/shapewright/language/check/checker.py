@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 from shapewright.language import syntax as s
 from shapewright.language.check import types as t
 from shapewright.language.check.types import Type
-from shapewright.language.syntax.source import Fault, Place
+from shapewright.language.syntax.source import Fault, Lint, Place
 from shapewright.language.syntax.unit import Unit
 
 
@@ -57,8 +58,9 @@ class Names:
             self.variables[name] = self.variables[name]._replace(steers=True)
 
 
-def names_in(node: s.Node | None) -> set[str]:
-    return {part.name for part in s.walk((node,)) if isinstance(part, s.Name)}
+@functools.lru_cache(maxsize=4096)
+def names_in(node: s.Node | None) -> frozenset[str]:
+    return frozenset([part.name for part in s.walk((node,)) if isinstance(part, s.Name)])
 
 
 class Instance(NamedTuple):
@@ -92,7 +94,8 @@ class Shared:
     instances: dict[object, Instance] = field(default_factory=dict)
     suspects: list[Fault] = field(default_factory=list)
     """The faults that were excused, as their branches may be meant for other arguments."""
-    unlike: list[tuple[Fault, Fault]] = field(default_factory=list)
+    lints: list[Lint] = field(default_factory=list)
+    unlike: list[tuple[Lint, Fault]] = field(default_factory=list)
     """Pairs of branches that give different types."""
     settled: set[Place] = field(default_factory=set)
     """The branches whose difference has been seen to do no harm, or has been reported."""
@@ -114,6 +117,8 @@ class Checker(ABC):
         """The file's own definitions that are called."""
         self.in_example = False
         """There, a name that nothing binds is a size, and running it judges the types."""
+        self.required: s.Span | None = None
+        """The latest comparison that fails the rule unless its sides are equal."""
         self.steering: list[str] = []
         """Each variable read that steers, and "" for each test of a value's type."""
 
@@ -177,15 +182,17 @@ class Checker(ABC):
     def agree(self, at: s.Span, a: Type, b: Type) -> None:
         """Of two values that must be equal."""
         if not t.may_equal(a, b):
-            self.mistyped(at, f"{t.described(a)} is never equal to {t.described(b)}")
+            self.mistyped(at, _never_equal(a, b))
 
     def compare(self, at: s.Span, a: Type, b: Type) -> None:
         """Of two values that are tested for equality, which in a call may tell their types."""
         self.settle(a, b)
         if self.in_call:
             self.steering += [] if t.may_equal(a, b) else [""]
-        else:
+        elif at == self.required:
             self.agree(at, a, b)
+        elif not (self.in_example or t.may_equal(a, b)):
+            self.shared.lints.append(Lint(self.unit.source, at, _never_equal(a, b)))
 
     def steered(self, node: s.Expression, wanted: Type, user: str, names: Names) -> Test:
         """Checks an expression on which something else depends."""
@@ -236,10 +243,14 @@ class Checker(ABC):
         return self.branches(test, names, [(node, way)], complete=False)
 
 
-def _unlike(cases: Sequence[tuple[Type, Place]]) -> list[tuple[Fault, Fault]]:
+def _never_equal(a: Type, b: Type) -> str:
+    return f"{t.described(a)} is never equal to {t.described(b)}"
+
+
+def _unlike(cases: Sequence[tuple[Type, Place]]) -> list[tuple[Lint, Fault]]:
     return [
         (
-            Fault(*there, f"this branch gives {t.described(b)}"),
+            Lint(*there, f"this branch gives {t.described(b)}"),
             Fault(*here, f"another gives {t.described(a)}"),
         )
         for (a, here), (b, there) in itertools.combinations(cases, 2)

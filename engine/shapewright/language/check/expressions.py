@@ -63,9 +63,12 @@ class Inference(Checker):
                 wanted = t.LIST if isinstance(node.pattern, s.ListOf) else t.ANY
                 value = self.steered(node.value, wanted, "this pattern", names)
                 self._message(node.message, value, names)
+                self.settle(*[value.type] if s.is_name(node.pattern, "_") else [])
                 patterns.match_value(self, node.pattern, value, names, anew=False)
             elif isinstance(node, s.Require):
                 before = names.copy()
+                if isinstance(node.test, s.Binary) and node.test.operator in ("==", "in"):
+                    self.required = node.test.at
                 self._message(
                     node.message, self.steered(node.test, t.BOOL, "`require`", names), before
                 )
@@ -228,15 +231,24 @@ class Inference(Checker):
 
     def _match(self, node: s.Match, names: Names) -> Type:
         test = self.steered(node.subject, t.ANY, "`match`", names)
-        # Arms for both values and lists tell them apart.
+        values = {
+            arm: self.infer(arm.pattern, names) for arm in node.arms if _is_value(arm.pattern)
+        }
+        fits = [t.may_equal(found, test.type) for found in values.values()]
+        can_fit = any(fits) or len(values) < len(node.arms)
+        # Arms for both values and lists tell them apart, and so do those for several types.
         tells_types = {type(arm.pattern) for arm in node.arms} >= {s.ListOf, s.Literal}
+        tells_types |= self.in_call and can_fit and not all(fits)
         subject = Test(node.subject, test.type.soft, test.steers or tells_types)
         self.steering += [""] if tells_types else []
 
         def tried(arm: s.Arm, inner: Names) -> Type:
             if isinstance(arm.pattern, s.ListOf):
                 patterns.check_arm(self, arm.pattern)
-            patterns.match_value(self, arm.pattern, subject, inner)
+            if arm in values and can_fit:
+                self.compare(arm.pattern.at, values[arm], subject.type)
+            else:
+                patterns.match_value(self, arm.pattern, subject, inner)
             return self.infer(arm.result, inner)
 
         ways = [(arm.result, functools.partial(tried, arm)) for arm in node.arms]
@@ -262,6 +274,7 @@ class Inference(Checker):
 
     def _update(self, node: s.Update, names: Names) -> Type:
         base = self.expect(node.base, _HAS_FIELDS, "`with`", names)
+        self.observe(node.base, base, names)
         changes = {}
         for name, value, at in node.fields:
             member(self, base, name, at)
@@ -288,6 +301,10 @@ class Inference(Checker):
             if names.variables[name].at == variable.at:
                 outer.variables[name] = names.variables[name]
         return t.NOTHING if any(map(_always_fails, node.statements)) else found
+
+
+def _is_value(pattern: s.Expression) -> bool:
+    return isinstance(pattern, s.Literal) or s.is_name(pattern, *CONSTANTS)
 
 
 def _always_fails(node: s.Statement) -> bool:

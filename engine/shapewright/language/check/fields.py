@@ -77,6 +77,5 @@ def _is_slip(name: str, field: str) -> bool:
 @functools.lru_cache(maxsize=32)
 def written_fields(unit: Unit) -> frozenset[str]:
     """Those of the records in a file, its examples included."""
-    code = (unit.module.definitions, *[tuple(r.serialize().values()) for r in unit.module.rules])
-    records = [node for node in s.walk(code) if isinstance(node, s.RecordOf)]
+    records = [node for node in s.walk(unit.module.code) if isinstance(node, s.RecordOf)]
     return frozenset(field.name for each in records for field in each.fields)

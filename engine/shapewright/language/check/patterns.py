@@ -49,6 +49,7 @@ def match(
         if t.may_equal(known, found):
             checker.narrow(pattern, t.ANY if found is t.NOTHING else found.soft, names)
         else:
+            checker.observe(pattern, known, names)
             message = f"`{pattern.name}` is {t.described(known)}, so it cannot be matched with"
             checker.mistyped(pattern.at, f"{message} {t.described(found)}")
     elif pattern.name != "_":

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Final
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any, Final, NamedTuple
 
 from shapewright.errors import suggestion
 from shapewright.facts.dtypes import DTYPES
@@ -15,7 +15,7 @@ from shapewright.language.check.checker import Closure, Names, Observer, Shared,
 from shapewright.language.check.expressions import NODE, Inference, type_of
 from shapewright.language.check.types import Type
 from shapewright.language.syntax.names import KINDS, dtype_variables
-from shapewright.language.syntax.source import Fault
+from shapewright.language.syntax.source import Fault, Lint, Place
 from shapewright.language.syntax.unit import Unit
 
 PROPERTIES: Final[Mapping[str, Type]] = {
@@ -48,24 +48,55 @@ _KIND_TYPES: Final = {
 _WHEN: Final = t.either(t.BOOL, t.list_of(t.BOOL))
 
 
-def check(unit: Unit, observer: Observer | None = None) -> list[Fault]:
+class Findings(NamedTuple):
+    """What some of a file's declarations show, whatever the others do."""
+
+    faults: Sequence[Fault]
+    unlike: Sequence[tuple[Lint, Fault]]
+    """Branches of different types, which another declaration may yet tell apart."""
+    settled: Set[Place]
+    callees: Mapping[str, set[str]]
+
+
+def check(unit: Unit) -> list[Fault]:
     """The faults of a file, in the order of their places."""
-    shared, module = Shared(observer), unit.module
+    return concluded(unit, [examine(unit, unit.module)])
+
+
+def examine(unit: Unit, declarations: s.Module, observer: Observer | None = None) -> Findings:
+    shared = Shared(observer)
     whole = RuleChecker(unit, shared)
-    whole.unique(module.definitions, "definition")
     callees: dict[str, set[str]] = {}
-    for definition in module.definitions:
+    for definition in declarations.definitions:
         checker = whole.part()
         calls.define(checker, Closure(unit, definition, Names()))
         callees[definition.name] = checker.callees
-    whole.recursion(callees)
-    for rule in module.rules:
+    for rule in declarations.rules:
         whole.part().rule(rule)
-    for fault, other in shared.unlike:
-        if fault.source == unit.source and shared.settled.isdisjoint([fault[:2], other[:2]]):
-            whole.faults.append(fault._replace(related=other))
-    distinct = {(fault.at, fault.message): fault for fault in reversed(whole.faults)}
+    own = [pair for pair in shared.unlike if pair[0].source == unit.source]
+    unlike = _unsettled(own, shared.settled)
+    return Findings([*whole.faults, *shared.lints], unlike, shared.settled, callees)
+
+
+def concluded(unit: Unit, findings: Sequence[Findings]) -> list[Fault]:
+    """The faults of a file, from the findings of all its declarations."""
+    whole = RuleChecker(unit, Shared())
+    whole.unique(unit.module.definitions, "definition")
+    whole.recursion({name: called for each in findings for name, called in each.callees.items()})
+    faults = [*whole.faults, *[fault for each in findings for fault in each.faults]]
+    # In a file of definitions alone, it is for the importers to use what the branches give.
+    if unit.module.rules:
+        settled = {place for each in findings for place in each.settled}
+        unlike = _unsettled([pair for each in findings for pair in each.unlike], settled)
+        faults += [lint._replace(related=other) for lint, other in unlike]
+    distinct = {(fault.at, fault.message): fault for fault in reversed(faults)}
     return sorted(distinct.values(), key=lambda fault: fault.at)
+
+
+def _unsettled(
+    pairs: Iterable[tuple[Lint, Fault]], settled: Set[Place]
+) -> list[tuple[Lint, Fault]]:
+    return [(a, b) for a, b in pairs if settled.isdisjoint([a[:2], b[:2]])]
 
 
 def check_sample(unit: Unit, node: s.Port | s.Expression) -> list[Fault]:

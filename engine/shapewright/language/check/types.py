@@ -17,11 +17,27 @@ _MAX_WEIGHT: Final = 300
 """A type with more parts becomes `ANY`, as a few lines can double a list again and again."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Type:
     name: str
     serves_as: frozenset[str] = frozenset()
     """The other names under which a value of this type works."""
+
+    def __eq__(self, other: object) -> bool:
+        if self is other:
+            return True
+        return isinstance(other, Type) and self._hash == other._hash and self._key == other._key
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @functools.cached_property
+    def _key(self) -> tuple[object, ...]:
+        return tuple([getattr(self, name) for name in self.__dataclass_fields__])
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        return hash(self._key)
 
     @property
     def parts(self) -> Sequence[Type]:
@@ -42,7 +58,7 @@ class Type:
         return self
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class List(Type):
     name: str = "list"
     item: Type
@@ -58,7 +74,7 @@ class List(Type):
         return List(item=self.item.soft, items=self.items and tuple(x.soft for x in self.items))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Record(Type):
     name: str = "record"
     fields: tuple[tuple[str, Type], ...]
@@ -72,7 +88,7 @@ class Record(Type):
         return record({name: part.soft for name, part in self.fields})
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Either(Type):
     """One of several types. It fits where one of them does, unless it is strict."""
 

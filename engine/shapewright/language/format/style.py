@@ -170,7 +170,8 @@ class _Styler:
             rows += [[line] if line else [] for line in phrase.above]
             row = self.bare(phrase)
             # The parser reads on past a line that ends in `->`.
-            if phrase.kind == "example" and not phrase.parts[-1].parts and phrase != phrases[-1]:
+            is_open = phrase.kind == "example" and phrase.parts[-2].text == "->"
+            if is_open and not phrase.parts[-1].parts and phrase != phrases[-1]:
                 row.append(";")
             row = _or_flat(_anchored(row), eager=True)
             rows.append([*row, Comment(phrase.beside, False)] if phrase.beside else row)
@@ -257,13 +258,17 @@ class _Styler:
 
     def on_example(self, phrase: Phrase) -> Document:
         start = next(i for i, part in enumerate(phrase.parts) if part.kind == "samples")
-        inputs, *settings, arrow, result = phrase.parts[start:]
+        inputs, *rest = phrase.parts[start:]
+        settings = rest[:2] if rest and rest[0].text == ";" else []
         document = self.words(phrase.parts[:start])
         if inputs.parts:
             document += [" ", *self.listed(inputs, 2, 4)]
         if settings:
             document += [] if inputs.parts else [" "]
             document += [*self.of(settings[0]), self.gap(2, 1), *self.listed(settings[1], 2, 3)]
+        if rest == settings:
+            return document
+        arrow, result = rest[-2:]
         document += [self.gap(2, -2), *self.of(arrow)]
         if result.kind == "rejection":
             return [*document, " ", *self.of(result)]

@@ -9,12 +9,23 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Final, TypeAlias
 
+from shapewright.graph import registry
 from shapewright.language import syntax as s
 from shapewright.language.syntax import cache
-from shapewright.language.syntax.source import Fault, Source, refuse
+from shapewright.language.syntax.source import Fault, FaultError, Source
 from shapewright.language.syntax.unit import LIBRARY, Unit
 
-__all__ = ["LIBRARY", "Excerpt", "ShippedRules", "ShippedUnit", "link", "shipped"]
+__all__ = [
+    "LIBRARY",
+    "PRELUDE",
+    "Excerpt",
+    "ShippedRules",
+    "ShippedUnit",
+    "imported_path",
+    "link",
+    "reserved_versions",
+    "shipped",
+]
 
 PRELUDE: Final = "prelude.shp"
 
@@ -106,15 +117,41 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text))
 
 
+def reserved_versions(dialect: str, op: str) -> Sequence[int] | None:
+    """Those at which the library's rule gives way only to an `override`. None stands for all."""
+    listed = _reserved(dialect)
+    return None if listed is None else listed.get(op, ())
+
+
+@functools.cache
+def _reserved(dialect: str) -> Mapping[str, Sequence[int]] | None:
+    folder = registry.named(dialect).rules
+    if folder is None or not (path := folder / "reserved.txt").is_file():
+        return None
+    rows = [line.partition("#")[0].split() for line in path.read_text("utf-8").splitlines()]
+    return {op: [*map(int, versions)] or [0] for op, *versions in filter(None, rows)}
+
+
+def imported_path(
+    source: Source, item: s.Import, importers: Sequence[Path] = ()
+) -> tuple[Path, bool]:
+    """The file that an import means, and whether it lies beside the importer."""
+    folders = [source.folder] if source.folder else []
+    # A copy of one of the library's folders imports its own files.
+    if source.path and item.path.startswith(f"{source.path.parent.name}/"):
+        folders.append(source.path.parent.parent)
+    for folder in (*folders, LIBRARY):
+        # Unlike `Path.is_file`, this takes a name that is too long for a missing file.
+        if os.path.isfile(path := folder / item.path):  # noqa: PTH113
+            if path.resolve() in importers:
+                raise FaultError(Fault(source, item.at, f"{item.path!r} imports itself"))
+            return path.resolve(), folder == source.folder
+    raise FaultError(Fault(source, item.at, f"there is no file {item.path!r} to import"))
+
+
 def _imported(source: Source, item: s.Import, importers: tuple[Path, ...]) -> Unit:
-    folders = [folder for folder in (source.folder, LIBRARY) if folder]
-    # Unlike `Path.is_file`, this takes a name that is too long for a missing file.
-    found = [path.resolve() for f in folders if os.path.isfile(path := f / item.path)]  # noqa: PTH113
-    if not found:
-        refuse([Fault(source, item.at, f"there is no file {item.path!r} to import")])
-    path = found[0]
+    path, brings_rules = imported_path(source, item, importers)
     if path.is_relative_to(LIBRARY.resolve()):
         return shipped(path.relative_to(LIBRARY.resolve()).as_posix())
-    if path in importers:
-        refuse([Fault(source, item.at, f"{item.path!r} imports itself")])
-    return link(Source.read(path), (*importers, path))
+    unit = link(Source.read(path), (*importers, path))
+    return unit if brings_rules else unit.without_rules()

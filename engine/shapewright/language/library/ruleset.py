@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
@@ -21,6 +22,7 @@ from shapewright.language.library.files import (
     ShippedRules,
     ShippedUnit,
     link,
+    reserved_versions,
 )
 from shapewright.language.syntax.source import Fault, Source, refuse
 from shapewright.language.syntax.unit import Unit
@@ -113,27 +115,48 @@ class RuleSet:
         """This set and the rules of these files for its dialect. Raises RuleError on any fault."""
         from shapewright.language.check import check
 
-        rules, faults = self, []
-        prefixes = {lender: prefix for prefix, lender in self._lenders.items()} | {self.dialect: ""}
-        # The author of an installed dialect names its files to check them.
+        new = self._not_held(units)
+        rules, conflicts = self.extended(new)
+        faults = [fault for unit in new for fault in check(unit)]
+        refuse(faults + conflicts)
+        return rules
+
+    def _not_held(self, units: Iterable[Unit]) -> list[Unit]:
+        """The author of an installed dialect names its files to check them."""
         held = {entry.unit.source.text for entries in self._added.values() for entry in entries}
-        for unit in [unit for unit in _with_imports(units) if unit.source.text not in held]:
-            faults += check(unit)
+        return [unit for unit in with_imports(units) if unit.source.text not in held]
+
+    def extended(self, units: Iterable[Unit]) -> tuple[RuleSet, list[Fault]]:
+        """The same with no check of the files, and the faults of ops that have two rules."""
+        rules, conflicts = self, []
+        prefixes = {lender: prefix for prefix, lender in self._lenders.items()} | {self.dialect: ""}
+        for unit in self._not_held(units):
             for rule in unit.module.rules:
                 entry = Entry(unit, rule)
                 prefix = prefixes.get(rule.dialect)
-                for op in () if prefix is None else [prefix + op for op in rule.ops]:
-                    faults += _conflicts(op, entry, rules.versions(op))
-                    rules = rules._with_entry(op, entry)
-        refuse(faults)
-        return rules
+                for name in () if prefix is None else rule.ops:
+                    op = f"{prefix}{name}"
+                    kept = _beside(rule, name, rules.versions(op))
+                    conflicts += _conflicts(op, entry, kept)
+                    added = rules._added.set(op, _oldest_first([*kept, entry]))
+                    rules = RuleSet(self.dialect, self._library, added)
+        return rules, conflicts
 
-    def _with_entry(self, op: str, entry: Entry) -> RuleSet:
-        """An override replaces every rule from its own version on."""
-        rule = entry.rule
-        kept = [e for e in self.versions(op) if not rule.override or e.rule.since < rule.since]
-        added = self._added.set(op, _oldest_first([*kept, entry]))
-        return RuleSet(self.dialect, self._library, added)
+
+def _beside(rule: s.Rule, op: str, existing: Sequence[Entry]) -> Sequence[Entry]:
+    """The rules of an op that a further one leaves in force."""
+    if rule.override:
+        return [entry for entry in existing if entry.rule.since < rule.since]
+    reserved = reserved_versions(rule.dialect, op) if existing else None
+    if reserved is None or rule.since in reserved:
+        return existing
+    # The library takes over again at its next reserved version.
+    end = min((version for version in reserved if version > rule.since), default=math.inf)
+    lost = [e for e in existing if e.unit.is_shipped and rule.since <= e.rule.since < end]
+    kept = [entry for entry in existing if entry not in lost]
+    if lost and end < math.inf and all(entry.rule.since != end for entry in kept):
+        kept.append(Entry(lost[-1].unit, lost[-1].rule.set(since=end)))
+    return kept
 
 
 def _unpickled(dialect: str, added: PMap[str, tuple[Entry, ...]]) -> RuleSet:
@@ -159,7 +182,7 @@ def load_rules(dialect: str, *paths: str | PathLike[str], text: str | None = Non
 
 def dialects_in(units: Iterable[Unit]) -> list[str]:
     """Those that the files, or the user's files that they import, have rules for."""
-    rules = [rule for unit in _with_imports(units) for rule in unit.module.rules]
+    rules = [rule for unit in with_imports(units) for rule in unit.module.rules]
     return list(dict.fromkeys(rule.dialect for rule in rules))
 
 
@@ -167,7 +190,7 @@ def _slips(name: str, wanted: str, units: Iterable[Unit]) -> list[Fault]:
     """Rules for a misspelt dialect would be left out in silence."""
     if not (hint := suggestion(name, [wanted])) or registry.find(name):
         return []
-    entries = [Entry(unit, rule) for unit in _with_imports(units) for rule in unit.module.rules]
+    entries = [Entry(unit, rule) for unit in with_imports(units) for rule in unit.module.rules]
     return [e.fault(f"{name!r} is not a dialect{hint}") for e in entries if e.rule.dialect == name]
 
 
@@ -200,7 +223,7 @@ def _oldest_first(entries: Iterable[Entry]) -> tuple[Entry, ...]:
     return tuple(sorted(entries, key=lambda entry: entry.rule.since))
 
 
-def _with_imports(units: Iterable[Unit]) -> list[Unit]:
+def with_imports(units: Iterable[Unit]) -> list[Unit]:
     """The units, each once and after the user's files that it imports."""
     found: dict[object, Unit] = {}
 
@@ -209,7 +232,8 @@ def _with_imports(units: Iterable[Unit]) -> list[Unit]:
             if not other.is_shipped:
                 visit(other)
         folder = unit.source.folder
-        found.setdefault((folder and folder.resolve(), unit.source.text), unit)
+        key = folder and folder.resolve(), unit.source.text, len(unit.module.rules)
+        found.setdefault(key, unit)
 
     for unit in units:
         visit(unit)
@@ -221,7 +245,7 @@ def _conflicts(op: str, entry: Entry, existing: Iterable[Entry]) -> list[Fault]:
     return [
         entry.fault(message, other.fault("the other rule is here"))
         for other in existing
-        if other.rule.since == entry.rule.since and not entry.rule.override
+        if other.rule.since == entry.rule.since
     ]
 
 

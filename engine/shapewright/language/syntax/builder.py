@@ -46,13 +46,13 @@ _OPERATORS: Final = {"either": "or", "both": "and", "fallback": "??"}
 
 
 def parse_module(source: Source) -> s.Module:
-    return _Builder(source).build(parse_tree(source))  # type: ignore[no-any-return]
+    return Builder(source).build(parse_tree(source))  # type: ignore[no-any-return]
 
 
 def parse_outline(source: Source) -> s.Outline:
     """Of a file in the canonical form. Only the start of each declaration is parsed."""
     tree = parse_tree(source._replace(text=source.headings()), "outline")
-    builder, imports, definitions, rules = _Builder(source), [], [], []
+    builder, imports, definitions, rules = Builder(source), [], [], []
     for heading, lines in zip(tree.children, source.paragraphs(), strict=True):
         match builder.build(heading):
             case s.Import(path):
@@ -68,15 +68,15 @@ def parse_outline(source: Source) -> s.Outline:
 
 
 def parse_expression(source: Source) -> s.Expression:
-    return _Builder(source).build(parse_tree(source, "expr"))  # type: ignore[no-any-return]
+    return Builder(source).build(parse_tree(source, "expr"))  # type: ignore[no-any-return]
 
 
 def parse_sample(source: Source) -> s.Port:
     """A tensor, spelt as in an `example`."""
-    return _Builder(source).build(parse_tree(source, "sample"))  # type: ignore[no-any-return]
+    return Builder(source).build(parse_tree(source, "sample"))  # type: ignore[no-any-return]
 
 
-class _Builder:
+class Builder:
     def __init__(self, source: Source, span: Callable[[Any], s.Span] = span) -> None:
         self.source, self.span = source, span
         self.dialect = ""
@@ -210,9 +210,8 @@ class _Builder:
 
     def on_example(self, at: s.Span, op: Any, inputs: Any, settings: Any, result: Any) -> s.Example:
         op = op and self.domain + op
-        if isinstance(result, str):
-            return s.Example(op, inputs, settings or (), (), result, at)
-        return s.Example(op, inputs, settings or (), result, None, at)
+        outputs, error = ((), result) if isinstance(result, str) else (result or (), None)
+        return s.Example(op, inputs, settings or (), outputs, error, result is not None, at)
 
     def on_rejection(self, at: s.Span, word: str, text: str) -> str:
         self.expect(at, "error", word)
@@ -252,7 +251,7 @@ class _Builder:
             tree = parse_tree(Source(self.source.name, text), "expr")
         except RuleError:
             self.fail(at, f"`{{{text}}}` in this message is not an expression")
-        return _Builder(self.source, within).build(tree)
+        return Builder(self.source, within).build(tree)
 
     def on_block(self, at: s.Span, *parts: Any) -> s.Block:
         return s.Block(parts[:-1], parts[-1], at)

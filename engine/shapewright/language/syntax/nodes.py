@@ -23,6 +23,9 @@ class Span(NamedTuple):
     def through(self, last: Span) -> Span:
         return Span(self.line, self.column, last.end_line, last.end_column)
 
+    def down(self, lines: int) -> Span:
+        return Span(self.line + lines, self.column, self.end_line + lines, self.end_column)
+
     def holds(self, inner: Span) -> bool:
         return self[:2] <= inner[:2] and inner[2:] <= self[2:]
 
@@ -294,6 +297,8 @@ class Example(Node):
     settings: tuple[Setting, ...]
     outputs: tuple[Port, ...]
     error: str | None
+    has_arrow: bool
+    """Without one, its result is yet to be written."""
     at: Span
 
 
@@ -342,6 +347,11 @@ class Module(Node):
     definitions: tuple[Definition, ...]
     rules: tuple[Rule, ...]
     at: Span
+
+    @property
+    def code(self) -> tuple[Any, ...]:
+        """Its definitions and the parts of its rules, to `walk` over."""
+        return (self.definitions, *[tuple(rule.serialize().values()) for rule in self.rules])
 
 
 class Outline(Node):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Any, Final, NoReturn
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 from lark.lark import PostLex
+from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from shapewright.language.syntax.nodes import NOWHERE, Span
 from shapewright.language.syntax.source import Fault, FaultError, Source
@@ -24,6 +26,9 @@ _INFIX: Final = frozenset(
 )
 _CANNOT_END: Final = _INFIX | {"{", ":", ";", "-", "not", "if"}
 _CANNOT_START: Final = _INFIX | {"}"}
+_CLAUSES: Final = frozenset({"example", "require", "given", "choose", "do", "def"})
+_FILLERS: Final = ') ] } then => while \n -> ? = { else : in ( _ "" 0'.split(" ")  # noqa: SIM905
+"""Taking the first of these that can come next leads to the end of any declaration."""
 
 _WORDS: Final = {
     "NAME": "a name",
@@ -63,10 +68,12 @@ class _LineBreaks(PostLex):
         pending: Token | None = None
         for token in stream:
             if token.type == "_NL":
-                if last and last not in _CANNOT_END and opened[-1:] in ([], ["{"]):
+                can_end = last == "->" or last not in _CANNOT_END
+                if last and can_end and opened[-1:] in ([], ["{"]):
                     pending = pending or token
                 continue
-            if pending and token not in _CANNOT_START:
+            # An example that lacks its result ends where the next clause plainly starts.
+            if pending and (token in _CLAUSES if last == "->" else token not in _CANNOT_START):
                 yield pending
             if token in _CLOSERS:
                 opened.append(str(token))
@@ -74,7 +81,7 @@ class _LineBreaks(PostLex):
                 opened.pop()
             last, pending = token, None
             yield token
-        if pending:
+        if pending and last != "->":
             yield pending
 
 
@@ -116,6 +123,51 @@ def parse_tree(source: Source, start: str = "module", verbatim: bool = False) ->
         _explain(source, error, start)
     _check_nesting(source, tree)
     return tree
+
+
+def mended(text: str, drop_rest: bool = False) -> str:
+    """The text with the line of its first syntax error cut there, and the statement closed.
+
+    With `drop_rest`, or at the end of the text, the declaration is closed and nothing follows.
+    """
+    try:
+        _parser(False).parse(text + "\n", start="module")
+    except UnexpectedInput as error:
+        parser = error.interactive_parser  # type: ignore[attr-defined]
+        at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
+        stop = len(text) if at_end else error.pos_in_stream or 0
+        if at_end or drop_rest:
+            # The last line may end in a comment.
+            last = text[:stop].rpartition("\n")[2]
+            return text[:stop] + "\n" * ("#" in last) + _filled(parser, {"$END"})
+        _, newline, rest = text[stop:].partition("\n")
+        return text[:stop] + _filled(parser, {"$END", "_NL", "REQUIRE"}) + newline + rest
+    return text
+
+
+def _filled(parser: InteractiveParser, goals: set[str]) -> str:
+    """The words after which the parser accepts one of these terminals."""
+    words = ""
+    for _ in range(4 * MAX_NESTING):
+        if not goals.isdisjoint(accepted := parser.accepts()):
+            break
+        token = next(token for token in _fillers() if token.type in accepted)
+        parser.feed_token(token)
+        words += f" {token}"
+    return words
+
+
+@functools.cache
+def _fillers() -> list[Token]:
+    return [Token("_NL", "\n") if word == "\n" else tokens(word)[0] for word in _FILLERS]
+
+
+def tokens(text: str) -> list[Token]:
+    """Those up to the first character that belongs to none."""
+    found: list[Token] = []
+    with contextlib.suppress(UnexpectedCharacters):
+        found.extend(_parser(False).lex(text))
+    return found
 
 
 def span(part: Tree[Token] | Token) -> Span:

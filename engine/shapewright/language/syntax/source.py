@@ -37,6 +37,11 @@ class Source(NamedTuple):
             line = error.object[: error.start].count(b"\n") + 1
             raise RuleError(f"{path}:{line}: a rule file must be saved as UTF-8") from None
 
+    @property
+    def path(self) -> Path | None:
+        """The file that it stands for, unless it is mere text."""
+        return self.folder and self.folder.resolve() / Path(self.name).name
+
     def paragraphs(self) -> list[tuple[int, int]]:
         """The lines, from and before, of each stretch that starts with a letter in column 1.
 
@@ -53,9 +58,13 @@ class Source(NamedTuple):
     def lines(self, start: int, stop: int) -> str:
         return "\n".join(_lines(self.text)[start - 1 : stop - 1])
 
+    def text_at(self, at: Span) -> str:
+        """Of a span within one line."""
+        return self.lines(at.line, at.line + 1)[at.column - 1 : at.end_column - 1]
+
     def word_at(self, at: Span) -> Span:
         """The name with which a node starts."""
-        word = _WORD.match(_lines(self.text)[at.line - 1], at.column - 1)
+        word = _WORD.match(self.lines(at.line, at.line + 1), at.column - 1)
         return Span(at.line, at.column, at.line, word.end() + 1) if word else at
 
 
@@ -85,6 +94,10 @@ class Fault(NamedTuple):
         return f"{shown}\n{self.related}" if self.related else shown
 
 
+class Lint(Fault):
+    """A fault that cannot stop a run. `check` reports it, and loading passes over it."""
+
+
 class FaultError(RuleError):
     """A RuleError whose arguments are the faults that it shows."""
 
@@ -93,6 +106,6 @@ class FaultError(RuleError):
 
 
 def refuse(faults: Iterable[Fault]) -> None:
-    """Raises one error that shows all the faults, if there are any."""
-    if found := tuple(faults):
+    """Raises one error that shows all the faults but lints, if there are any."""
+    if found := [fault for fault in faults if not isinstance(fault, Lint)]:
         raise FaultError(*found)

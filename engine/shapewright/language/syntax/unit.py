@@ -32,6 +32,11 @@ class Unit:
         folder = self.source.folder
         return folder is not None and folder.resolve().is_relative_to(LIBRARY.resolve())
 
+    def without_rules(self) -> Unit:
+        unit = Unit(self.source, self.imports)
+        unit.module = self.module._replace(rules=())
+        return unit
+
     def find(self, name: str) -> tuple[Unit, s.Definition] | None:
         for unit in (self, *self.imports):
             if definition := unit._own(name):
