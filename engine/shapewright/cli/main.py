@@ -30,6 +30,7 @@ COMMANDS: Final = (
     "rules",
     "new",
     "fmt",
+    "lsp",
 )
 
 
