@@ -130,6 +130,13 @@ def test_weights_reach_a_copy_unchanged(saved, place):
     assert contents(copy) == contents(message)
 
 
+@pytest.mark.parametrize("command", [("simplify",), ("resize", "--input", f"x=[7, {SIDE}]")])
+def test_weights_come_through_a_rewrite(run, tmp_path, onnx_model, command):
+    onnx.save(onnx_model, tmp_path / "m.onnx")
+    assert run(*command, tmp_path / "m.onnx", "-o", tmp_path / "copy.onnx").exit_code == 0
+    assert contents(onnx.load(tmp_path / "copy.onnx")) == contents(onnx_model)
+
+
 def test_copying_holds_no_whole_tensor(saved):
     result = shapewright.infer(saved[0])
     assert peak_of(lambda: result.annotate(saved[0].with_stem("copy"))) < LAYER_BYTES

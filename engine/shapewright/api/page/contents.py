@@ -18,7 +18,8 @@ from shapewright.api.page.outline import MAX_CALLED_NODES, Outline
 from shapewright.costs.ledger import Ledger
 from shapewright.explain import blame
 from shapewright.explain.places import Visit
-from shapewright.facts.origins import is_fed
+from shapewright.facts.dtypes import INTEGER_RANGES
+from shapewright.facts.origins import Origin, is_fed
 from shapewright.sizes import MAX_AXIS, Condition, Symbol
 from shapewright.solver import ASSUMED
 
@@ -79,9 +80,16 @@ class Contents:
         typical = self._analysis.typical_sizes({}) or {}
         checked = {symbol.name for condition in self._checks for symbol in condition.symbols}
         for name, symbol in self._formulas.sizes.items():
-            least, most = _range(symbol)
+            least, most = self._range(symbol)
             start = typical.get(name, "" if symbol.name in checked else 1)
             yield {"name": name, "value": str(start), "least": str(least), "most": str(most)}
+
+    def _range(self, symbol: Symbol) -> tuple[int, int]:
+        """What a box takes, which goes past the bounds that were learned: those are checks."""
+        if isinstance(symbol.name, Origin) and is_fed(symbol):
+            dtype = self._analysis.outputs_of(symbol.name.node)[0].dtype
+            return INTEGER_RANGES.get(str(dtype), (0, 1))
+        return int(max(min(symbol.lo, 0), -(2**63))), int(min(max(symbol.hi, MAX_AXIS), 2**63))
 
     @functools.cached_property
     def _checks(self) -> dict[Condition, str]:
@@ -94,7 +102,7 @@ class Contents:
             if all(map(self._formulas.is_given, condition.symbols)):
                 steps.setdefault(condition, step)
         for symbol in self._formulas.sizes.values():
-            declared = sizes.fits(sizes.symbol(symbol.name, *_range(symbol)), symbol)
+            declared = sizes.fits(sizes.symbol(symbol.name, *self._range(symbol)), symbol)
             if isinstance(declared, Condition):
                 steps.setdefault(declared, ASSUMED)
         return steps
@@ -114,9 +122,3 @@ class Contents:
     def _tensor(self, name: str) -> tuple[int, int] | None:
         found = self._analysis.names.find(name)
         return found and (self._outline.numbers[Visit(self._main, found[0])], found[1])
-
-
-def _range(symbol: Symbol) -> tuple[int, int]:
-    """What a box takes. An axis goes past its learned bounds, so that a check can fail."""
-    lo, hi = int(max(symbol.lo, -(2**63))), int(min(symbol.hi, 2**64))
-    return (lo, hi) if is_fed(symbol) else (min(lo, 0), max(hi, MAX_AXIS))
