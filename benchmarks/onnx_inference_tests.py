@@ -77,10 +77,12 @@ def record(folder: Path) -> list[Sample]:
     if not files:
         raise click.ClickException(f"{folder} holds none of ONNX's shape inference tests")
     recorder = Recorder()
-    with contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.StringIO()) as output:
         pytest.main(
             ["-c", "/dev/null", "-p", "no:cacheprovider", "--assert=plain", *files], [recorder]
         )
+    if not recorder.samples:
+        raise click.ClickException(f"ONNX's tests did not run:\n{output.getvalue()}")
     return recorder.samples
 
 
