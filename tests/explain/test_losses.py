@@ -57,7 +57,8 @@ GRAPHS = {
     ],
     ("branches", "join"): [
         X,
-        FLAG,
+        placeholder("score", []),
+        node("flag", "IsNan", "score"),
         node("fork", "Switch", "x", "flag"),
         node("turned", "MatMul", "fork:1", "fork:1", transpose_a=True),
         node("join", "Merge", "fork:0", "turned"),

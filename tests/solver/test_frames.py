@@ -45,7 +45,7 @@ def test_a_failure_under_an_undecided_branch_is_a_warning():
 
 def test_an_undecided_branch_teaches_nothing():
     result = run(*branches("fed", 5, 7))
-    assert result.requires == () and shape(result, "out") == "[_n1, 3]"
+    assert result.requires == () and shape(result, "out") == "[5 if fed else n, 3]"
 
 
 def test_a_decided_branch_teaches():
@@ -104,3 +104,16 @@ def test_a_loop_may_end_though_an_input_of_its_body_is_dead():
     loop = dataflow("out", "x", "count", [node("side", "Neg", "gated"), *GROW], uses=["gated"])
     result = run(*gate, constant("count", 2), *loop, node("again", "Switch", "out", "fed"))
     assert [shape(result, f"again:{port}") for port in (0, 1)] == ["[n + 2, 3]"] * 2
+
+
+def test_a_fed_flag_picks_between_the_sides_of_a_merge():
+    result = solved(
+        placeholder("flag", [], "bool"),
+        placeholder("x", [2, 3]),
+        constant("axis", 0),
+        node("switch", "Switch", "x", "flag"),
+        node("twice", "ConcatV2", "switch:1", "switch:1", "axis"),
+        node("y", "Merge", "switch:0", "twice"),
+    )
+    assert [result["y"].shape.evaluate(flag=flag) for flag in (0, 1)] == [(2, 3), (4, 3)]
+    assert str(result["y:1"].value[0]) == "flag"

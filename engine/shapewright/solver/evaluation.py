@@ -83,6 +83,8 @@ class Evaluator:
             if inputs is None:
                 return DEAD_NODE
             outcome = context.apply(rule, step, inputs, self.function)
+            if merges and len(inputs) == 2 and not in_loop:
+                outcome = self._by_branch(step, inputs, outcome)
             if self.knowledge.relations.conditions:
                 outputs = tuple(map(self.knowledge.simplified, outcome.outputs))
                 if outputs != outcome.outputs:
@@ -138,6 +140,21 @@ class Evaluator:
         if facts and all(fact is DEAD for fact in facts):
             return None, UNGUARDED
         return facts, guards.either(node.name, alive) if alive else UNGUARDED
+
+    def _by_branch(self, node: Node, inputs: tuple[Any, ...], merged: Outcome) -> Outcome:
+        """Where one test decides which input is alive, the outputs are formulas of that test."""
+        if None in node.inputs or any(fact is DEAD for fact in inputs):
+            return merged
+        test = guards.deciding(*[self._guard_of(ref) for ref in node.inputs if ref])
+        if test is None:
+            return merged
+        rule = self.context.compiled[node.op, node.version]
+        ways = [(inputs[0], DEAD), (DEAD, inputs[1])]
+        yes, no = (self.context.apply(rule, node, way, self.function) for way in ways)
+        if any(way.placeholders is not None or way.failed() for way in (yes, no)):
+            return merged
+        outputs = guards.selected(test, yes.outputs, no.outputs)
+        return merged._replace(outputs=outputs, plain=False)
 
     def _guard_of(self, ref: Ref) -> Guard:
         source = self.results[ref[0]]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Final
+from typing import Any, Final
 
 from shapewright import sizes
-from shapewright.facts import DEAD, UNKNOWN
+from shapewright.facts import DEAD, UNKNOWN, elements, lattice
+from shapewright.facts.origins import is_data, is_fed
 from shapewright.sizes import Condition
 from shapewright.solver.outcome import Guard, Outcome
 
@@ -23,6 +24,23 @@ def either(node: str, guards: Sequence[Guard]) -> Guard:
         return shared
     # The token means that this node runs, so it implies the rest, which must not grow for ever.
     return shared | {(node,)} if len(shared) < _LONG else frozenset({(node,)})
+
+
+def deciding(first: Guard, second: Guard) -> Condition | None:
+    """A test of sizes and fed flags that holds under one guard and fails under the other."""
+    tests = [t for t in first if isinstance(t, Condition) and sizes.negate(t) in second]
+    plain = [t for t in tests if all(is_fed(s) or not is_data(s) for s in t.symbols)]
+    return min(plain, key=str, default=None)
+
+
+def selected(test: Condition, chosen: Any, other: Any) -> Any:
+    """`chosen` where the test holds and `other` elsewhere."""
+
+    def differ(a: Any, b: Any) -> Any:
+        are_sizes = elements.is_size(a) and elements.is_size(b)
+        return elements.tracked(sizes.select(test, a, b)) if are_sizes else UNKNOWN
+
+    return lattice.combine(chosen, other, differ)
 
 
 def branched(node: str, outcome: Outcome, guard: Guard) -> Outcome:
