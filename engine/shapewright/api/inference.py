@@ -23,7 +23,7 @@ from shapewright.gc_pause import gc_paused
 from shapewright.graph import INPUT, Model, Node, registry
 from shapewright.language import RuleSet, load_rules
 from shapewright.language.runtime.trial import VALUE_LIMIT
-from shapewright.sizes import Expr, Size
+from shapewright.sizes import Condition, Expr, Size
 from shapewright.solver import Claim, Task
 
 if TYPE_CHECKING:
@@ -101,8 +101,8 @@ def prepare(
     relied_on = tuple(premises(model, given, fed, names.assumptions, trust_annotations))
     for node, port in fed:
         given.setdefault(node, {}).setdefault(port, Fact())
+    conditions = (*names.conditions, *_emptied(model, given))
     model = _with_inputs(model, given)
-    conditions = tuple(names.conditions)
     _check_names(names, model, [*fed.values(), *[f for ps in given.values() for f in ps.values()]])
     for (node, port), fact in model.graph.annotations.items() if trust_annotations else ():
         if isinstance(port, int):
@@ -141,6 +141,22 @@ def _values(
         except InputError as error:
             raise InputError(f"cannot read the value of {name!r}: {error}") from None
     return fed
+
+
+def _emptied(model: Model, assumed: Mapping[str, Mapping[int, Fact]]) -> list[Condition]:
+    """A name that the user only ever makes 0 is 0 on the other inputs too, as a whole cache is."""
+    if not assumed:
+        return []
+    stated: dict[Expr, set[Any]] = {}
+    for node in model.graph.nodes.values():
+        if node.op == INPUT and type(old := node.attrs["fact"].shape) is tuple:
+            new = assumed.get(node.name, {}).get(0, Fact()).shape
+            new = new if type(new) is tuple and len(new) == len(old) else (UNKNOWN,) * len(old)
+            for name, size in zip(old, new, strict=True):
+                if isinstance(name, Expr):
+                    stated.setdefault(name, set()).add(size)
+    tests = [sizes.equal(name, 0) for name, found in stated.items() if found == {0, UNKNOWN}]
+    return [test for test in tests if isinstance(test, Condition)]
 
 
 def _with_inputs(model: Model, assumed: Mapping[str, Mapping[int, Fact]]) -> Model:
