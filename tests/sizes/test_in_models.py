@@ -48,6 +48,10 @@ RESIZED = """
 """
 FLOATS = {
     "scales": "scales = Constant <value = float[4] {1, 1, 0.7, 1.5}> () y = Resize (x, , scales)",
+    "computed_scales": f"""{SIDES}
+        box = Constant <value = float[2] {{12, 20}}> ()  ratios = Div (box, real)
+        y = Resize <axes = [2, 3]> (x, , ratios)
+    """,
     "policy": """
         box = Constant <value = int64[2] {12, 20}> ()
         y = Resize <axes = [2, 3], keep_aspect_ratio_policy = "not_larger"> (x, , , box)

@@ -41,7 +41,9 @@ class Onnx(Dialect):
         return OnnxDraft(source, options)
 
     def variant_kinds(self) -> Mapping[str, Kind]:
-        return dict.fromkeys(("sequence", "optional", "map"), copyable())
+        # Two empty tensors are one, whatever each is said to be filled with.
+        filled = Kind(merge=lambda a, _b: a, describes_value=True)
+        return {**dict.fromkeys(("sequence", "optional", "map"), copyable()), "filled": filled}
 
     def oracle(self, libraries: Sequence[str]) -> Any:
         from shapewright.dialects.onnx.oracle import OnnxKernels
