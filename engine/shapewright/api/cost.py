@@ -134,5 +134,7 @@ def _op(line: Line) -> str:
 
 
 def _scope(line: Line) -> list[str]:
+    if line.name_scope is not None:
+        return [part for part in line.name_scope.split("/") if part]
     parts = [part for name in line.path for part in name.split("/") if part]
     return parts[:-1]

@@ -32,6 +32,7 @@ class Line:
 
     path: tuple[str, ...]
     node: Node
+    name_scope: str | None = None
     macs: Size = 0
     parameters: Size = 0
     weight_bytes: Size = 0
@@ -73,9 +74,10 @@ class Ledger:
             raise InputError(f"cost counts at most {MAX_NODES:,} nodes, with those of all calls")
         last_uses = _last_uses(scope, nodes)
         constants = {name: weights for name, weights in given.items() if weights is not None}
+        name_scopes = scope.plan.graph.name_scopes or {}
         live, expiring = outside, dict[int, list[Size]]()
         for i, node in enumerate(nodes):
-            line = Line((*path, node.name), node)
+            line = Line((*path, node.name), node, name_scopes.get(node.name))
             self.lines.append(line)
             inputs = [ref and constants.get(ref[0]) for ref in (*node.inputs, *node.captures)]
             count = _times(times, runs[node.name])
@@ -130,7 +132,7 @@ class Ledger:
         node, outputs = line.node, scope.results[line.node.name].outputs
         if node.inputs or node.captures or not outputs or scope.is_input(node):
             return ()
-        fact, key = outputs[0], (scope.function, node.name)
+        fact, key = outputs[0], (scope.function, node.attrs.get("tied_to", node.name))
         if scope.context.role(node.op) == "variable" and type(fact.contents) is Cells:
             cell = fact.contents.members[0]
             held = scope.context.read(cell)
@@ -152,7 +154,7 @@ class Ledger:
             self.omissions.append(Omission(home, "weights", _why_unsized(fact)))
             return
         user.weight_bytes += size
-        if fact.dtype not in _NOT_PARAMETERS:
+        if home.node.attrs.get("is_parameter", fact.dtype not in _NOT_PARAMETERS):
             user.parameters += _elements(fact)
 
     def _activation(self, fact: Fact | None, line: Line) -> Size:

@@ -13,7 +13,8 @@ INPUT: Final = "<input>"
 is declared."""
 
 CONSTANT: Final = "<constant>"
-"""The op of a stored tensor that the file does not present as a node. Its attribute is `fact`."""
+"""The op of a stored tensor that the file does not present as a node. Its attribute is `fact`.
+A format may add `is_parameter`, and `tied_to` with the name of a node that has the same memory."""
 
 NO_ATTRS: Final = Record()
 
@@ -103,6 +104,8 @@ class Graph:
     lists: Mapping[str, str] | None = None
     """The parameters that are lists, each with the attribute that is its length or has one item
     for each member. None if the function neither takes nor passes on a list as a whole."""
+    name_scopes: Mapping[str, str] | None = None
+    """By node, its whole name scope, as in `encoder/0/attention`. None if names have them."""
 
 
 @dataclass(frozen=True, eq=False)

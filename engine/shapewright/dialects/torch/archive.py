@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
-import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +12,6 @@ from typing import Any, Final
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from shapewright.dialects.torch import PICKLE_MARK
-from shapewright.dialects.torch.records import DTYPES
 from shapewright.errors import InputError, suggestion
 
 MAX_INFLATED: Final = 256 * 2**20
@@ -28,7 +25,6 @@ HOW_TO_EXPORT: Final = (
 
 _CHECKPOINT: Final = f"this is a pickled PyTorch checkpoint, not a graph; {HOW_TO_EXPORT}"
 _UNTIL_2_7: Final = "serialized_exported_program.json"
-_ELEMENT_CODES: Final = {"int32": "i", "int64": "q", "bool": "?"}
 _DAMAGE: Final = (BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
 
 
@@ -58,7 +54,7 @@ class Archive:
     def program(self, wanted: str | None) -> tuple[str, Any]:
         """The name and the JSON of the program that is asked for, or else of the main one."""
         if "archive_version" in self._members:
-            version = self._read("archive_version")[:20].decode(errors="replace")
+            version = self.read("archive_version")[:20].decode(errors="replace")
             if version != ARCHIVE_VERSION:
                 raise InputError(f"the archive has version {version!r}; only 0 is read")
         paths = {
@@ -74,46 +70,19 @@ class Archive:
         if name not in paths:
             hint = suggestion(name, paths) or f"; pick one with --signature: {sorted(paths)}"
             raise InputError(f"the archive has no program {name!r}{hint}")
-        return name, self._json(paths[name])
+        return name, self.json(paths[name])
 
-    def constants(self, program: str, limit: int) -> dict[str, tuple[Any, ...]]:
-        """The elements of the small integer tensors that stand as literals in the model's code."""
-        table = f"data/constants/{program}_constants_config.json"
-        if table not in self._members or self._read("byteorder") != b"little":
-            return {}
-        found = {}
-        for name, payload in self._json(table)["config"].items():
-            meta = None if payload["use_pickle"] else payload["tensor_meta"]
-            if not meta or (code := _ELEMENT_CODES.get(str(DTYPES.get(meta["dtype"])))) is None:
-                continue
-            shape, strides = ([int(n["as_int"]) for n in meta[key]] for key in ("sizes", "strides"))
-            count, start = math.prod(shape), int(meta["storage_offset"]["as_int"])
-            is_dense = strides == [math.prod(shape[i + 1 :]) for i in range(len(shape))]
-            if 0 < count <= limit and start == 0 and is_dense:
-                layout = struct.Struct(f"<{count}{code}")
-                data = self._read(f"data/constants/{payload['path_name']}", layout.size)
-                # A program that was traced on fake tensors has empty members.
-                if len(data) == layout.size:
-                    found[name] = layout.unpack(data)
-        return found
+    def size(self, path: str) -> int:
+        return self._members[path].file_size if path in self._members else 0
 
-    def _without_a_program(self) -> str:
-        if "constants.pkl" in self._members:
-            return f"this is a TorchScript archive, which is not read; {HOW_TO_EXPORT}"
-        if "data.pkl" in self._members:
-            return _CHECKPOINT
-        if any(path.startswith("data/aotinductor/") for path in self._members):
-            return "this archive has only compiled code; pass the program it was compiled from"
-        return "the archive has no exported program: there is no models/model.json in it"
-
-    def _json(self, path: str) -> Any:
-        data = self._read(path)
+    def json(self, path: str) -> Any:
+        data = self.read(path)
         try:
             return json.loads(data)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path!r} in the archive is not valid JSON: {error}") from None
 
-    def _read(self, path: str, most: int | None = None) -> bytes:
+    def read(self, path: str, most: int | None = None) -> bytes:
         """A member, or its first bytes. One that is absent is empty."""
         if (info := self._members.get(path)) is None:
             return b""
@@ -130,3 +99,12 @@ class Archive:
                 return member.read(info.file_size if most is None else most)
         except _DAMAGE as error:
             raise InputError(f"{path!r} in the archive is damaged: {error}") from None
+
+    def _without_a_program(self) -> str:
+        if "constants.pkl" in self._members:
+            return f"this is a TorchScript archive, which is not read; {HOW_TO_EXPORT}"
+        if "data.pkl" in self._members:
+            return _CHECKPOINT
+        if any(path.startswith("data/aotinductor/") for path in self._members):
+            return "this archive has only compiled code; pass the program it was compiled from"
+        return "the archive has no exported program: there is no models/model.json in it"

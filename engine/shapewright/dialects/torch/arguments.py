@@ -45,10 +45,10 @@ _LISTS: Final = {
 }
 """The last has items of any kind. Only a program in memory has one."""
 
-PYTHON_MODULES: Final = ("operator", "math", "builtins", "torch")
-"""Those of the functions on numbers. Rules call their arguments `a`, `b` and `c`."""
+PYTHON_MODULES: Final = ("operator", "math", "builtins", "torch", "functorch")
+"""Those of the functions that have no schema. Rules call their arguments `a` to `d`."""
 
-_POSITIONS: Final = {
+POSITIONS: Final = {
     "cond": ("pred", "true_fn", "false_fn", "operands"),
     "while_loop": ("cond_fn", "body_fn", "carried_inputs", "additional_inputs"),
     "scan": ("combine_fn", "init", "xs", "additional_inputs"),
@@ -91,10 +91,10 @@ def flattened(item: Any) -> Iterator[Any]:
 def by_name(op: str, inputs: Any) -> dict[str, Any]:
     """A node's arguments. One that is None is left out, as its default means the same."""
     if op.partition(".")[0] in PYTHON_MODULES:
-        return dict(zip("abc", [decoded(each["arg"]) for each in inputs], strict=False))
+        return dict(zip("abcd", [decoded(each["arg"]) for each in inputs], strict=False))
     named = {text(each["name"]): decoded(each["arg"]) for each in inputs if each["name"]}
     unnamed = [decoded(each["arg"]) for each in inputs if not each["name"]]
-    names = _POSITIONS.get(op.removeprefix("higher_order."), ())
+    names = POSITIONS.get(op.removeprefix("higher_order."), ())
     found = {}
     for i, value in enumerate(unnamed):
         name = names[i] if i < len(names) else f"arg{i}"
@@ -108,4 +108,5 @@ def by_name(op: str, inputs: Any) -> dict[str, Any]:
 def op_name(target: str) -> str:
     """`aten.add.Tensor`, `aten.relu` for the default overload, or `operator.add`."""
     name = text(target).removeprefix("torch.ops.").removesuffix(".default")
+    name = name.replace("torch._functorch.predispatch.", "functorch.")
     return name[1:] if name.startswith("_operator.") else name

@@ -20,7 +20,8 @@ GUARD: Final = "export.guard"
 
 _MAX_GUARD_LENGTH: Final = 200
 _SOURCE: Final = re.compile(r"L((?:\[[^\]]*\])+)(?:\.size\(\)\[(\d+)\])?")
-_NOT_LINEAR: Final = re.compile(r"!=|//|%|\w\(|[\])]\*")
+_NOT_LINEAR: Final = re.compile(r"!=|//|%|\w\(|(?<!\(-1)[L)]\*")
+_NO_MULTIPLE: Final = re.compile(r"\(L % \d+\) != \d+")
 
 
 def add_ranges(
@@ -48,24 +49,28 @@ def sizes_of(fact: Fact) -> tuple[Axis, ...]:
 
 
 def add_guards(builder: GraphBuilder, guards: Any, root: Any, inputs: Sequence[Fact]) -> None:
-    """Adds the equations and linear inequalities that tracing met. `inputs` are all the user's.
-
-    The others mostly say that a size or stride was not 1, and can fill a megabyte.
-    """
-    wanted = [
-        guard
-        for guard in map(text, guards)
-        if len(guard) <= _MAX_GUARD_LENGTH and (" == " in guard or not _NOT_LINEAR.search(guard))
-    ]
+    """Adds the conditions under which the program was traced. `inputs` are all the user's."""
+    wanted = list(filter(_is_plain, map(text, guards)))
     try:
         by_path = dict(zip(_paths(root["signature"]), inputs, strict=True)) if wanted else {}
     except (*MALFORMED, RecursionError):
         return
+    # The items of `*x` are the arguments `x_0` and so on. Some tracers only number the inputs.
+    items = {re.sub(r"^(\['\w+)_(\d+)'\]", r"\1'][\2]", path): x for path, x in by_path.items()}
+    by_path = {f"['flat_args'][{i}]": x for i, x in enumerate(inputs)} | items | by_path
     for i, guard in enumerate(dict.fromkeys(wanted)):
         condition = _condition(guard, by_path)
         if condition is not True:
             shown = _SOURCE.sub(_plain_source, guard)
             builder.add(f"guard {i + 1}", GUARD, {"condition": condition, "text": shown}, [])
+
+
+def _is_plain(guard: str) -> bool:
+    """The others mostly say that a size or stride was not 1, and can fill a megabyte."""
+    if len(guard) > _MAX_GUARD_LENGTH:
+        return False
+    form = _SOURCE.sub("L", guard)
+    return " == " in form or not _NOT_LINEAR.search(form) or bool(_NO_MULTIPLE.fullmatch(form))
 
 
 def _plain_source(source: re.Match[str]) -> str:

@@ -21,7 +21,9 @@ _KINDS: Final = {
     **{"float": "float", "bool": "bool", "str": "string", "ScalarType": "type"},
 }
 _SCALAR_KINDS: Final = {int: "int", float: "float", bool: "bool"}
-_INDICES: Final = re.compile(r"index|indices|offsets|repeats|sorter|.*lengths|batch_sizes")
+_INDICES: Final = re.compile(
+    r"index|indices|targets|zero_points|offsets|repeats|sorter|.*lengths|batch_sizes"
+)
 _MASKS: Final = ("mask", "condition")
 
 
@@ -31,8 +33,8 @@ def definitions(op: str, overload: Any) -> list[Definition]:
     Most kernels want one dtype, which random ones would seldom have.
     """
     schema = overload._schema
-    if any(_parsed(each)[0] == "Storage" or each.is_out for each in schema.arguments):
-        return [Definition(op, None, (), (), {}, {}, "it takes a storage, or its output")]
+    if any(_parsed(each)[0] == "Storage" for each in schema.arguments):
+        return [Definition(op, None, (), (), {}, {}, "it takes a storage")]
     takes_numbers = torch._C._should_allow_numbers_as_tensors(schema.name.partition("::")[2])
     ways = [(True, "int", False), (True, "float", False), (False, "float", False)]
     ways += [(False, "int", False), (False, "bool", False)]

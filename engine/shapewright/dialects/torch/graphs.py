@@ -31,7 +31,7 @@ _UNDECLARED: Final = Record({"fact": ANY_TENSOR})
 _LITERAL_TYPES: Final = {bool: "bool", int: "int64", float: "float64"}
 _READS_ONLY: Final = re.compile(
     r"aten\.(detach_|requires_grad_|(?!__i)\w*(__|[^\W_])(\.(?!\w*out$)\w+)?)"
-    r"|(operator|math|builtins|torch|higher_order)\.\w+"
+    r"|(operator|math|builtins|torch|functorch|higher_order|export)\.\w+"
 )
 """The ops that write to no tensor. A file does not say which custom ops do."""
 
@@ -67,11 +67,14 @@ class GraphBuilder:
         self.nodes: dict[str, Node] = {}
         self._program, self._body, self._name = program, body, name
         self._depth, self._autocast = depth, autocast
+        self._scope = ""
+        """The path of the module that made the present node."""
+        self._scopes: dict[str, str] = {}
         self._values: dict[str, tuple[Ref, str, int]] = {}
         """With the kind of each, and the number of writes before it."""
 
-    def declare(self, value: Value, op: str, fact: Fact) -> None:
-        self._add(Node(value.name, op, attrs=Record({"fact": fact})), [value])
+    def declare(self, value: Value, op: str, **attrs: Any) -> None:
+        self._add(Node(value.name, op, attrs=Record(attrs)), [value])
 
     def add(self, name: str, op: str, arguments: Mapping[str, Any], results: list[Any]) -> Ref:
         inputs: list[Ref] = []
@@ -84,14 +87,16 @@ class GraphBuilder:
             ref, _, writes = self._value(item.name)
             inputs.append(ref)
             is_number = item.kind.startswith("as_sym")
-            # Any tensor may be a view of the one that was written to.
-            return Operand(len(inputs) - 1, is_number, writes < self._program.writes)
+            # Any tensor may be a view of the one that was written to, but a literal is only copied.
+            is_stale = writes < self._program.writes and op != "aten.lift_fresh_copy"
+            return Operand(len(inputs) - 1, is_number, is_stale)
 
         attrs = Record({key: attribute(item) for key, item in arguments.items()})
         self._program.writes += not _READS_ONLY.fullmatch(op)
         return self._add(Node(name, op, tuple(inputs), attrs), results)
 
-    def add_nodes(self) -> None:
+    def add_nodes(self, scope: str = "") -> None:
+        """`scope` is that of the caller, for the nodes that have none of their own."""
         for i, node in enumerate(self._body["nodes"]):
             with located(f"node {i}"):
                 op = op_name(node["target"])
@@ -99,15 +104,15 @@ class GraphBuilder:
                 names = [each.name for each in results if type(each) is Value]
                 name = text(node.get("name") or next(iter(names), op))
             with located(f"node {name!r}"):
+                self._scope = _module_path(node["metadata"].get("nn_module_stack", "")) or scope
                 self.add(name, *self._call(name, op, by_name(op, node["inputs"])), results)
 
     def graph(self, returns: list[Ref], **fields: Any) -> Graph:
         annotations = Annotations(
             partial(_records, self._program.formulas, self._body, self._values)
         )
-        return Graph(
-            self.nodes, self._name, returns=tuple(returns), annotations=annotations, **fields
-        )
+        fields |= {"annotations": annotations, "name_scopes": self._scopes}
+        return Graph(self.nodes, self._name, returns=tuple(returns), **fields)
 
     def ref(self, name: str) -> Ref:
         return self._value(name)[0]
@@ -137,7 +142,7 @@ class GraphBuilder:
         for item in map(decoded, body["inputs"]):
             node = Node(item.name if type(item) is Value else "literal", INPUT, attrs=_UNDECLARED)
             parameters.append(inner._add(node, [item])[0])
-        inner.add_nodes()
+        inner.add_nodes(self._scope)
         returns = list(map(inner._result, flattened(tuple(map(decoded, body["outputs"])))))
         # Every node of a subgraph runs, whether or not a result needs it.
         self._program.functions[name] = inner.graph(
@@ -164,12 +169,20 @@ class GraphBuilder:
                 self._values[value.name] = (name, port), value.kind, self._program.writes
         outputs = tuple([each.name if type(each) is Value else "" for each in results])
         self.nodes[name] = node._replace(name=name, outputs=outputs)
+        self._scopes[name] = self._scope
         return name, 0
 
     def _value(self, name: str) -> tuple[Ref, str, int]:
         if name not in self._values:
             raise InputError(f"nothing defines {name!r}{suggestion(name, self._values)}")
         return self._values[name]
+
+
+def _module_path(stack: str) -> str:
+    """The stack has `key,path,class` for each module. A path may have commas, as its key has."""
+    key_and_path = stack.rpartition(";")[2].rpartition(",")[0].split(",")
+    path = ",".join(key_and_path[len(key_and_path) // 2 :])
+    return "" if path.startswith("_empty_nn_module_stack") else path.replace(".", "/")
 
 
 def _fresh(name: str, taken: Mapping[str, Any]) -> str:

@@ -10,11 +10,11 @@ from typing import Any, Final
 
 import sympy
 import torch
-from torch.export.graph_signature import InputKind
 from torch.fx import Node
 from torch.utils import _pytree
 
 from shapewright.dialects.torch.records import DTYPES
+from shapewright.dialects.torch.weights import Stored
 from shapewright.errors import InputError
 
 _CODES: Final = {name: code for code, name in DTYPES.items()}
@@ -26,8 +26,7 @@ _NUMBERS: Final = {
 }
 
 
-def described(program: Any, value_limit: int) -> tuple[Any, dict[str, tuple[Any, ...]]]:
-    """The program, and the elements of its small integer constants."""
+def described(program: Any, value_limit: int) -> tuple[Any, Stored]:
     if not isinstance(program, torch.export.ExportedProgram):
         raise InputError(
             "this is a module, not a graph; pass `torch.export.export(model, example_inputs)`"
@@ -49,14 +48,14 @@ def described(program: Any, value_limit: int) -> tuple[Any, dict[str, tuple[Any,
         and not (tensor.is_meta or tensor.is_sparse)
         and tensor.numel() <= value_limit
     }
-    guards = getattr(program, "_guards_code", [])
-    return {"graph_module": module, "range_constraints": ranges, "guards_code": guards}, constants
+    places = {name: id(tensor) for name, tensor in program.state_dict.items()}
+    whole = {"graph_module": module, "range_constraints": ranges}
+    return whole | {"guards_code": program._guards_code}, Stored(constants, places)
 
 
 def _spec(spec: Any) -> Any:
-    if spec.kind is InputKind.CONSTANT_TENSOR:
-        return {"tensor_constant": {"tensor_constant_name": spec.target}}
-    return {spec.kind.name.lower(): {}}
+    role = spec.kind.name.lower().replace("constant_tensor", "tensor_constant")
+    return {role: {f"{role}_name": spec.target}}
 
 
 def _signature(signature: Any) -> Any:

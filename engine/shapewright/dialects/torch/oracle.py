@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import importlib
 import operator
 import runpy
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
-from shapewright.dialects.torch.arguments import PYTHON_MODULES
+from shapewright.dialects.torch.arguments import POSITIONS, PYTHON_MODULES
 from shapewright.errors import InputError
 from shapewright.facts import UNKNOWN, Fact
 from shapewright.facts.dtypes import DTYPES
@@ -23,10 +24,13 @@ except ImportError:
 
 from shapewright.dialects.torch.definitions import definitions
 
-_OBSTACLES: Final = {
-    "higher_order": "it takes a graph",
-    "export": "it stands for the checks of an exported program",
+_CHECKS: Final = {"input": ("least", "most"), "guard": ("condition", "text")}
+_NOT_ALONE: Final = {
+    "higher_order": (POSITIONS, "it takes a graph"),
+    "functorch": ({}, "it works only within `torch.vmap`"),
+    "export": (_CHECKS, "it stands for what an exported program checks of its inputs"),
 }
+"""By domain: the arguments of its ops, and why no kernel runs them alone."""
 _NUMBER_TYPES: Final = {bool: "bool", int: "int64", float: "float64", complex: "complex128"}
 _UNARY: Final = {
     *("neg", "pos", "abs", "trunc", "floor", "ceil", "round", "not_"),
@@ -51,8 +55,10 @@ class TorchKernels(Kernels):
 
     def define(self, op: str, first: int, last: int) -> list[Definition]:
         domain, _, name = op.partition(".")
-        if domain in _OBSTACLES:
-            return [Definition(op, None, (), (), {}, {}, _OBSTACLES[domain])]
+        if domain in _NOT_ALONE:
+            arguments, obstacle = _NOT_ALONE[domain]
+            attributes = {each: Attribute(each, "") for each in arguments.get(name, ())}
+            return [Definition(op, None, (), (), attributes, {}, obstacle)]
         if domain in PYTHON_MODULES:
             return list(_on_numbers(op, name))
         try:
@@ -94,6 +100,8 @@ _LOADED: Final[list[object]] = []
 
 
 def _overload(op: str) -> Any:
+    if op.startswith("quantized_decomposed."):
+        importlib.import_module("torch.ao.quantization.fx._decomposed")
     return operator.attrgetter(op if op.count(".") == 2 else f"{op}.default")(torch.ops)
 
 

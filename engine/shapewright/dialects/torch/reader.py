@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, Final
 
@@ -11,6 +11,7 @@ from shapewright.dialects.torch import archive, constraints
 from shapewright.dialects.torch.arguments import Value, decoded, flattened
 from shapewright.dialects.torch.graphs import GraphBuilder, Program, located
 from shapewright.dialects.torch.records import Formulas, whole
+from shapewright.dialects.torch.weights import Stored, stored
 from shapewright.errors import InputError
 from shapewright.facts import ANY_TENSOR, Fact
 from shapewright.graph import CONSTANT, INPUT, Model
@@ -31,9 +32,9 @@ def read(source: Any, options: ReadOptions) -> Model:
     with archive.opened(source) as members:
         name, program = members.program(options.signature)
         _check_version(program)
-        with located("the table of constants"):
-            constants = members.constants(name, options.value_limit)
-    return _model(program, constants, options.name)
+        with located("the table of weights or constants"):
+            weights = stored(members, name, options.value_limit)
+    return _model(program, weights, options.name)
 
 
 def _check_version(program: Any) -> None:
@@ -49,7 +50,7 @@ def _check_version(program: Any) -> None:
         )
 
 
-def _model(program: Any, constants: Mapping[str, tuple[Any, ...]], source: str) -> Model:
+def _model(program: Any, weights: Stored, source: str) -> Model:
     formulas = Formulas()
     with located("the program"):
         module = program["graph_module"]
@@ -57,7 +58,7 @@ def _model(program: Any, constants: Mapping[str, tuple[Any, ...]], source: str) 
         devices = {meta["device"]["type"] for meta in body["tensor_values"].values()}
         shared = Program(formulas, devices)
         builder = GraphBuilder(shared, body)
-        inputs = _add_inputs(builder, formulas, body, signature["input_specs"], constants)
+        inputs = _add_inputs(builder, formulas, body, signature["input_specs"], weights)
         formulas.close()
         fed = {value: fact for value, fact in inputs if type(value) is Value}
         constraints.add_ranges(builder, formulas, program["range_constraints"], fed)
@@ -72,24 +73,24 @@ def _model(program: Any, constants: Mapping[str, tuple[Any, ...]], source: str) 
 
 
 def _add_inputs(
-    builder: GraphBuilder,
-    formulas: Formulas,
-    body: Any,
-    specs: Any,
-    constants: Mapping[str, tuple[Any, ...]],
+    builder: GraphBuilder, formulas: Formulas, body: Any, specs: Any, weights: Stored
 ) -> list[tuple[Any, Fact]]:
     """Gives the user's inputs, with the literals that the program was specialised to."""
-    inputs = []
+    inputs, owners = [], dict[Hashable, str]()
     for argument, spec in zip(body["inputs"], specs, strict=True):
         ((role, details),) = spec.items()
         value = decoded(argument)
         fact = formulas.fact(body, value.kind, value.name) if type(value) is Value else ANY_TENSOR
-        if role == "tensor_constant" and (items := constants.get(details["tensor_constant_name"])):
-            shape: Any = fact.shape
-            fact = fact._replace(value=items) if len(items) == math.prod(shape) else fact
-        is_fed = role in ("user_input", "constant_input")
-        if type(value) is Value:
-            builder.declare(value, INPUT if is_fed else CONSTANT, fact)
-        if is_fed:
+        if role in ("user_input", "constant_input"):
             inputs.append((value, fact))
+            if type(value) is Value:
+                builder.declare(value, INPUT, fact=fact)
+        elif type(value) is Value:
+            target = details.get(f"{role}_name")
+            shape: Any = fact.shape
+            if (items := weights.elements.get(target)) and len(items) == math.prod(shape):
+                fact = fact._replace(value=items)
+            owner = owners.setdefault(weights.places.get(target, value), value.name)
+            tie = {} if owner == value.name else {"tied_to": owner}
+            builder.declare(value, CONSTANT, fact=fact, is_parameter=role == "parameter", **tie)
     return inputs
