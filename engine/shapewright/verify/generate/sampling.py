@@ -236,6 +236,8 @@ class Sampler:
 
         stated = {each.name: examples.evaluate(unit, each.value) for each in example.settings}
         stated = {name: lattice.substitute(value, number) for name, value in stated.items()}
+        lists = [name for name, each in definition.attributes.items() if each.is_list]
+        stated |= {name: (stated[name],) for name in lists if type(stated.get(name)) is int}
         case = self._skeleton(definition, {"": None, **stated})
         facts = [examples.sample(unit, port, rule.dialect) for port in example.inputs]
         facts = [fact and lattice.substitute(fact, number) for fact in facts]
@@ -267,6 +269,8 @@ class Sampler:
         match port and port.number:
             case s.FunctionCall("len", (s.Name(name),)) if name in stated:
                 return len(stated[name])
+            case s.Literal(int(count)):
+                return count
         if parameter.mixed and parameter.type in stated:
             return len(stated[parameter.type])
         counter = definition.attributes.get(parameter.counter)
