@@ -1,4 +1,4 @@
-"""The models that speed.py measures: those that it builds, and those in a folder."""
+"""The models that are measured: those that are built here, and those in a folder."""
 
 import json
 from importlib.util import find_spec

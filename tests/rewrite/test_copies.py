@@ -68,8 +68,8 @@ def test_external_data_stays_reachable(model, name, linked, tmp_path):
 
 
 def test_sparse_tensors_and_maps_are_kept():
-    model = parsed("""g (float[n, 2] x, map(int64, float) m) => (float[n, 2] y, map(int64, float) m) {
-        a = Identity(x)  y = Add(a, w) }""")
+    model = parsed("""g (float[n, 2] x, map(int64, float) m)
+        => (float[n, 2] y, map(int64, float) m) { a = Identity(x)  y = Add(a, w) }""")
     values, at = numpy_helper.from_array(floats(1), "w"), numpy_helper.from_array(np.array([1]))
     model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, at, [2]))
     copy = shapewright.simplify(model)

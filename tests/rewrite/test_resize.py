@@ -130,7 +130,8 @@ def test_the_node_in_the_way_is_named(nodes, obstacle):
 
 
 def test_other_sizes_may_stay_free():
-    nodes = """length = Shape <start = 1, end = 2> (x)  target = Concat <axis = 0> (heads, length, two)
+    nodes = """length = Shape <start = 1, end = 2> (x)
+        target = Concat <axis = 0> (heads, length, two)
         t = Transpose <perm = [0, 2, 1]> (x)  y = Reshape <allowzero = 1> (t, target)"""
     model = traced("[1, seq, 4]", nodes, 3, heads=[1, 2], two=[2])
     copy = resize(model, {"x": "[batch, ?, 4]"})
@@ -154,7 +155,8 @@ def test_another_fixed_batch():
 def test_functions_are_followed():
     model = parsed("""g (float[1, 2, 2] x) => (float[1, 4] y) { y = local.Flat(x) }
         <domain: "local", opset_import: ["" : 18]>
-        Flat <to: ints = [1, 4]> (v) => (r) { s = Constant <value_ints: ints = @to> ()  r = Reshape(v, s) }""")
+        Flat <to: ints = [1, 4]> (v) => (r) {
+            s = Constant <value_ints: ints = @to> ()  r = Reshape(v, s) }""")
     assert_row_by_row(model, resize(model, {"x": "[batch, 2, 2]"}), floats(3, 2, 2))
 
 
