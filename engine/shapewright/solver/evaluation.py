@@ -98,9 +98,11 @@ class Evaluator:
         entry = self.context.rules.find(node.op, node.version)
         if entry is None or name not in entry.declarations:
             return None
+        if entry.always_declares(name):
+            return True
         if (inputs := self._all_inputs(node)[0]) is None:
             return UNKNOWN
-        outcome = self.context.apply(entry.declarations[name], node, inputs, self.function)
+        outcome = self.context.apply(entry.declaration(name), node, inputs, self.function)
         return outcome.outputs[0].contents if outcome.outputs else UNKNOWN
 
     def _all_inputs(self, node: Node) -> tuple[tuple[Fact | None, ...] | None, Guard]:

@@ -33,16 +33,23 @@ class Entry:
 
     def __init__(self, unit: Unit, rule: s.Rule) -> None:
         self.unit, self.rule = unit, rule
+        self.declarations = {each.name: each for each in rule.declarations}
+        self._declared: dict[str, CompiledDeclaration] = {}
 
     @functools.cached_property
     def compiled(self) -> CompiledRule:
         return CompiledRule(self.unit, self.rule)
 
-    @functools.cached_property
-    def declarations(self) -> Mapping[str, CompiledDeclaration]:
-        return {
-            d.name: CompiledDeclaration(self.unit, self.rule, d) for d in self.rule.declarations
-        }
+    def declaration(self, name: str) -> CompiledDeclaration:
+        if name not in self._declared:
+            compiled = CompiledDeclaration(self.unit, self.rule, self.declarations[name])
+            self._declared.setdefault(name, compiled)
+        return self._declared[name]
+
+    def always_declares(self, name: str) -> bool:
+        """Whether it is declared `true`, which takes no compiling to find out."""
+        value = self.declarations[name].value
+        return type(value) is s.Name and value.name == "true"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Entry, (self.unit, self.rule)
