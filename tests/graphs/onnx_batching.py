@@ -1,5 +1,7 @@
 """Frees the batch of a random graph, and holds each row against the original's run on that row."""
 
+import warnings
+
 import numpy as np
 import onnx
 
@@ -30,7 +32,8 @@ def check(random, counts, rules=()):
     model = tracer.model(list(tracer.arrays)[-1:])
     try:
         inputs = dict.fromkeys("xz", (*rest[:axis], "b", *rest[axis:]))
-        copy = shapewright.resize(model, inputs, rules=rules)
+        with warnings.catch_warnings(action="ignore", category=shapewright.CopyWarning):
+            copy = shapewright.resize(model, inputs, rules=rules)
     except shapewright.ShapeError:
         counts["refused"] += 1
         return

@@ -23,6 +23,12 @@ def test_fixed_sizes_leave_no_arithmetic_on_sizes():
     assert_same(model, copy, {"x": floats(3, 8), "gain": floats(3)})
 
 
+def test_a_formula_of_the_fixed_sizes_is_fixed_too():
+    model = parsed("""g (float[past] old, float[seq] new, float["past + seq"] mask)
+        => (float[?] y) { all = Concat <axis = 0> (old, new)  y = Mul(all, mask) }""")
+    assert list(map(axes, resize(model, {"old": [3], "new": [2]}).graph.input)) == [[3], [2], [5]]
+
+
 def test_sizes_that_cannot_work_are_refused_with_the_nearest():
     with pytest.raises(ShapeError, match=r"nearest that can are x=\[3, 6\].* and x=\[3, 8\]"):
         resize(parsed(HALVES), {"x": [3, 7]})
@@ -98,6 +104,7 @@ def assert_row_by_row(model, copy, x):
     np.testing.assert_allclose(outputs(copy, x=x)[0], expected, 1e-5, 1e-6, strict=True)
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", FREED)
 def test_each_row_gets_what_the_original_gives_it(name):
     model = FREED[name]
@@ -143,6 +150,12 @@ def test_other_sizes_may_stay_free():
 def test_a_batch_that_only_the_file_calls_free():
     model = traced("[batch, 2, 2]", "y = Reshape(x, flat)", 2, flat=[1, 4])
     assert_row_by_row(model, resize(model, {"x": "[batch, 2, 2]"}), floats(3, 2, 2))
+
+
+def test_an_axis_that_is_a_guess_is_named():
+    model = traced([1, 4], "y = Reshape(x, to)", 3, to=[1, 1, 4])
+    with pytest.warns(shapewright.CopyWarning, match="'y' has its rows on axis 0"):
+        assert axes(resize(model, {"x": "[batch, 4]"}).graph.output[0]) == ["batch", 1, 4]
 
 
 def test_another_fixed_batch():

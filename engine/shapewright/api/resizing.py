@@ -16,14 +16,15 @@ from shapewright.api.rewriter import Rewriter, Rewritten
 from shapewright.api.shapes import ShapeLike, SizeNames
 from shapewright.api.views import analysis_of
 from shapewright.errors import InputError
-from shapewright.facts import DEAD, UNKNOWN, lattice
+from shapewright.facts import DEAD, UNKNOWN, Fact, lattice
 from shapewright.gc_pause import gc_paused
 from shapewright.graph import INPUT, Model
 from shapewright.rewrite.batch.freeing import freed
 from shapewright.rewrite.batch.layouts import Obstacle
 from shapewright.rewrite.batch.modes import Batch
+from shapewright.rewrite.batch.proof import Proof
 from shapewright.rewrite.bodies import Bodies, is_fixed
-from shapewright.sizes import Size, Symbol
+from shapewright.sizes import Expr, Size, Symbol
 
 Shapes: TypeAlias = dict[str, tuple[Any, ...]]
 
@@ -84,12 +85,27 @@ def _wanted(model: Model, inputs: Mapping[str, ShapeLike]) -> Shapes:
             if type(old) is Symbol and new is not UNKNOWN:
                 meanings.setdefault(old, new)
     for name, shape in declared.items():
-        if type(shape) is tuple and not meanings.keys().isdisjoint(shape):
-            given = wanted.get(name, (UNKNOWN,) * len(shape))
-            pairs = _pairs(shape, given)
-            filled = tuple(meanings.get(old, new) if new is UNKNOWN else new for old, new in pairs)
-            wanted[name] = filled or given
+        stated = _with_formulas(shape, model.graph.annotations.get((name, 0), Fact()).shape)
+        if type(stated) is tuple and not meanings.keys().isdisjoint(lattice.symbols_in(stated)):
+            given = wanted.get(name, (UNKNOWN,) * len(stated))
+            filled = [
+                _meant(old, meanings) if n is UNKNOWN else n for old, n in _pairs(stated, given)
+            ]
+            wanted[name] = tuple(filled) or given
     return wanted
+
+
+def _with_formulas(declared: Any, noted: Any) -> Any:
+    """A formula such as `past + seq` is only a note, but a runtime checks the number it gives."""
+    pairs = _pairs(noted, declared) if type(declared) is tuple else []
+    return tuple(a if b is UNKNOWN and isinstance(a, Expr) else b for a, b in pairs) or declared
+
+
+def _meant(size: Any, meanings: Mapping[Any, Any]) -> Any:
+    if type(size) is Symbol:
+        return meanings.get(size, UNKNOWN)
+    number = lattice.substitute(size, lambda symbol: meanings.get(symbol, symbol))
+    return number if type(number) is int else UNKNOWN
 
 
 def _pairs(old: Any, new: tuple[Any, ...]) -> list[tuple[Any, Any]]:
@@ -141,11 +157,17 @@ def _free(rewriter: Rewriter, wanted: Shapes, change: Change) -> list[str]:
     options["assume"] = [text for text in options["assume"] if change.new not in _symbols(text)]
     draft.inline_functions(lambda op: rewriter.rules.find(op) is not None)
     folded = rewriter.simplify(inputs, trusts_defaults=True)
-    if not (folded.errors or rewriter.solve(inputs, trusts_defaults=True).errors):
-        batch = Batch(change.old, sizes.symbol("<batch>", 1), draft.is_uniform)
-        bodies = Bodies(analysis_of(rewriter.last).scope)
-        rewriter.edit(freed(bodies, batch, change.axes, draft.kinds))
-    return [*reliances(analysis_of(folded)), *_relied_on(analysis_of(folded).model)]
+    if folded.errors or rewriter.solve(inputs, trusts_defaults=True).errors:
+        return []
+    batch = Batch(change.old, sizes.symbol("<batch>", 1), draft.is_uniform)
+    proof = Proof(Bodies(analysis_of(rewriter.last).scope), batch, change.axes)
+    rewriter.edit(freed(proof, draft.kinds))
+    guesses = [
+        f"the output {name!r} has its rows on axis {proof.layouts['', name].axis}, but the original"
+        " does not say which of its axes of size 1 is the batch"
+        for name in proof.guessed
+    ]
+    return [*reliances(analysis_of(folded)), *_relied_on(analysis_of(folded).model), *guesses]
 
 
 def _still_open(analysis: Analysis) -> list[str]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 
+from shapewright.api.analysis import Analysis
 from shapewright.api.resizing import resize
+from shapewright.api.views import analysis_of
 from shapewright.cli.options import json_option, with_model_options
 from shapewright.cli.rewrites import output_option, report
 from shapewright.cli.screen import working
@@ -34,4 +36,10 @@ def command(
     """
     with working("resizing"):
         rewritten = resize(Path(model), Path(output), inputs, options)
-    report(rewritten, output, as_json)
+    report(rewritten, output, as_json, _interface(analysis_of(rewritten.result)))
+
+
+def _interface(analysis: Analysis) -> Iterator[str]:
+    for side, names in (("input ", analysis.inputs), ("output", analysis.outputs)):
+        for name in names:
+            yield f"{side} {name} {analysis.shape_text(analysis.facts[name].shape)}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable, Mapping
 
 import click
 
@@ -16,26 +17,29 @@ output_option = click.option(
 )
 
 
-def report(rewritten: Rewritten, output: str, as_json: bool) -> None:
-    """Exits with 1 if nothing was written."""
+def report(rewritten: Rewritten, output: str, as_json: bool, more: Iterable[str] = ()) -> None:
+    """`more` are lines about the copy. Exits with 1 if there is none."""
     result, copy, refusals, ops = rewritten
     caveats = copy.warnings if copy else []
-    changed = {op: counts for op, counts in sorted(ops.items()) if counts[0] != counts[1]}
     if as_json:
         answer = diagnostics_json(result)
-        answer["errors"] = [*answer["errors"], *map(diagnostic_json, refusals)]
+        answer["errors"] += map(diagnostic_json, refusals)
         answer["ops"] = {op: {"before": a, "after": b} for op, (a, b) in sorted(ops.items())}
         click.echo(json.dumps({"output": copy and output, "caveats": caveats, **answer}))
-    elif copy:
-        rows = sorted(changed.items(), key=lambda row: row[1][1] - row[1][0])
-        rows.append(
-            ("all nodes", (sum(a for a, _ in ops.values()), sum(b for _, b in ops.values())))
-        )
-        width = max(len(op) for op, _ in rows)
-        lines = [f"  {op:{width}} {a:7,} -> {b:<7,} {b - a:+7,}" for op, (a, b) in rows]
-        show([f"wrote {output}", *lines], False)
     else:
-        show([f"did not write {output}"], False)
+        show(
+            [f"wrote {output}", *_changes(ops), *more] if copy else [f"did not write {output}"],
+            False,
+        )
     for text in caveats:
         complain("warning", text)
     finish(result, refusals)
+
+
+def _changes(ops: Mapping[str, tuple[int, int]]) -> list[str]:
+    """The ops that lost the most nodes come first."""
+    rows = sorted((new - old, op, old, new) for op, (old, new) in ops.items() if new != old)
+    before, after = (sum(counts[i] for counts in ops.values()) for i in (0, 1))
+    rows.append((after - before, "all nodes", before, after))
+    width = max(len(op) for _, op, _, _ in rows)
+    return [f"  {op:{width}} {old:7,} -> {new:<7,} {gain:+7,}" for gain, op, old, new in rows]

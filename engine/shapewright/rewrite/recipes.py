@@ -108,8 +108,7 @@ class Search:
             # No recipe for a value may rest on that value.
             self._found[key] = None
             self._depth += 1
-            options = filter(None, self._options(*key))
-            self._found[key] = min(options, key=lambda option: len(option.work), default=None)
+            self._found[key] = _shortest(filter(None, self._options(*key)))
             self._depth -= 1
         return self._found.get(key)
 
@@ -172,6 +171,17 @@ class Search:
         ready = max(operand.ready for operand in operands)
         self.recipes.steps[step] = (value, ready)
         return Recipe(step, _work(operands) | {step}, ready)
+
+
+def _shortest(options: Iterable[Recipe]) -> Recipe | None:
+    """What is not paid for takes at least one step, so the search ends at the first such."""
+    best = None
+    for option in options:
+        if len(option.work) <= 1:
+            return option
+        if best is None or len(option.work) < len(best.work):
+            best = option
+    return best
 
 
 def _work(recipes: Iterable[Recipe]) -> frozenset[Step | str]:

@@ -79,12 +79,13 @@ class _Repeats:
         self.first_reader: dict[str, int] = {}
         self._from_sizes: set[str] = set()
         self._seen: dict[Any, Node] = {}
+        self.formula = functools.cache(self._formula)
         for position, node in enumerate(body.nodes):
             for tensor in body.reads(node):
                 self.first_reader.setdefault(tensor, position)
             self._visit(node)
 
-    def formula(self, tensor: str) -> Fact | None:
+    def _formula(self, tensor: str) -> Fact | None:
         value = self.body.known(tensor)
         return None if value is None or is_fixed(value.value) else value
 

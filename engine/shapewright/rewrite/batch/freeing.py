@@ -13,18 +13,15 @@ from shapewright.graph.edits import Edits, Kind, Source, Step
 from shapewright.rewrite import targets
 from shapewright.rewrite.batch.layouts import Layout, Obstacle
 from shapewright.rewrite.batch.links import reads_only_sizes
-from shapewright.rewrite.batch.modes import Batch, Mode, works
+from shapewright.rewrite.batch.modes import Mode, works
 from shapewright.rewrite.batch.proof import Proof
-from shapewright.rewrite.bodies import Bodies, Body, is_fixed, subgraphs
+from shapewright.rewrite.bodies import Body, is_fixed, subgraphs
 from shapewright.rewrite.recipes import Recipes, scalar, vector
 
 
-def freed(
-    bodies: Bodies, batch: Batch, axes: Mapping[str, int], kinds: Collection[Kind]
-) -> dict[str, Edits]:
-    """`axes` has the axis of the batch in each input. Raises Obstacle if there is no proof."""
-    proof = Proof(bodies, batch, axes)
-    editors = {name: _Editor(proof, batch, body, kinds) for name, body in bodies.items()}
+def freed(proof: Proof, kinds: Collection[Kind]) -> dict[str, Edits]:
+    """Raises Obstacle where a node cannot be made to work at every batch."""
+    editors = {name: _Editor(proof, body, kinds) for name, body in proof.bodies.items()}
     for editor in editors.values():
         editor.edit()
     for body, node, link in proof.links:
@@ -44,8 +41,8 @@ def freed(
 class _Editor:
     """Edits one body. `node` is the one at hand, and new steps read only what is `before` it."""
 
-    def __init__(self, proof: Proof, batch: Batch, body: Body, kinds: Collection[Kind]) -> None:
-        self.proof, self.batch, self.body, self.kinds = proof, batch, body, kinds
+    def __init__(self, proof: Proof, body: Body, kinds: Collection[Kind]) -> None:
+        self.proof, self.batch, self.body, self.kinds = proof, proof.batch, body, kinds
         self.edits, self.recipes = Edits(), Recipes(kinds)
 
     def edit(self) -> None:

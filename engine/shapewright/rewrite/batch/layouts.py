@@ -39,6 +39,8 @@ class Choice:
     def __init__(self, node: Node, options: Iterable[Option], reason: str) -> None:
         self.node, self.reason = node, reason
         self.keep(options)
+        self.had_rivals = False
+        """Whether several options were left that only a preference could choose among."""
 
     def keep(self, options: Iterable[Option]) -> None:
         self.options = list(options)
@@ -73,6 +75,8 @@ def decide(choices: Sequence[Choice]) -> None:
                         pending[other] = None
 
     spread(reversed(choices))
+    for choice in choices:
+        choice.had_rivals = len(choice.options) > 1
     for choice in choices:
         if choice.options[1:]:
             choice.keep(choice.options[:1])

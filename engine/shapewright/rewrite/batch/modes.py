@@ -103,7 +103,10 @@ class Modes:
             yield from self._addressed(addresses)
 
     def _reshaped(self, layout: Layout) -> list[Mode]:
-        """The rows keep their place among the elements, which may be at the edge of two axes."""
+        """The rows keep their place among the elements, which may be at the edge of two axes.
+
+        They prefer an axis of their own, and then the one that they had.
+        """
         batch, body, output = self.batch, self.body, self.outputs[0]
         old: Any = body.fact(self.inputs[0]).shape
         new: Any = body.fact(output).shape
@@ -113,7 +116,7 @@ class Modes:
         outers = [_quotient(before, math.prod(new[:axis])) for axis in range(len(new))]
         places = [Layout(axis, outer) for axis, outer in enumerate(outers) if outer is not None]
         places = [place for place in places if batch.holds(body, output, place)]
-        places.sort(key=lambda place: (new[place.axis] != batch.old, place.outer != 1))
+        places.sort(key=lambda at: (new[at.axis] != batch.old, at.outer != 1, at != layout))
         modes = [Mode("reshapes", {0: layout}, {0: place}) for place in places]
         if body.declared(self.node, "shaped_by") is not None:
             return modes

@@ -18,16 +18,17 @@ class Proof:
     """Raises Obstacle if there is none. `axes` has the axis of the batch in each input."""
 
     def __init__(self, bodies: Bodies, batch: Batch, axes: Mapping[str, int]) -> None:
-        self._bodies, self._batch, main = bodies, batch, bodies[""]
+        self.bodies, self.batch, main = bodies, batch, bodies[""]
         self._possible = {("", name): [Layout(axis)] for name, axis in axes.items()}
         self.varying = varying(bodies, self._possible)
         self._choices: list[Choice] = []
         self._modes: dict[Tensor, Choice] = {}
         self.links: list[tuple[Body, Node, Link]] = []
         self._follow(main)
-        for name in main.results:
-            self._end(main, name)
+        ends = {name: self._end(main, name) for name in main.results}
         decide(self._choices)
+        self.guessed = [name for name, end in ends.items() if end.had_rivals]
+        """The outputs whose rows could as well be on another axis of size 1."""
         self.layouts = {("", name): Layout(axis) for name, axis in axes.items()}
         for choice in self._choices:
             self.layouts |= choice.options[0].layouts
@@ -38,10 +39,10 @@ class Proof:
 
     def _follow(self, body: Body) -> None:
         for node in body.nodes:
-            passed = links(self._bodies, body, node)
+            passed = links(self.bodies, body, node)
             if passed is not None:
                 self._enter(body, node, passed)
-            elif not self._bodies.is_pure(body, node):
+            elif not self.bodies.is_pure(body, node):
                 raise Obstacle(node, "no rule says that its outputs depend on its inputs alone")
             elif not any((body.name, name) in self.varying for name in body.reads(node)):
                 continue
@@ -56,7 +57,7 @@ class Proof:
         outputs = [(body.name, name) for name in node.outputs or ()]
         needed = [i for i, (_, name) in enumerate(outputs) if name in body.used]
         options = []
-        for mode in Modes(self._batch, body, node, given):
+        for mode in Modes(self.batch, body, node, given):
             layouts = {inputs[i]: mode.inputs[i] for i in given}
             is_consistent = all(layouts[inputs[i]] == mode.inputs[i] for i in given)
             if is_consistent and mode.outputs.keys() >= set(needed):
@@ -67,7 +68,7 @@ class Proof:
         self._possible.update({outputs[i]: choice.layouts(outputs[i]) for i in needed})
 
     def _enter(self, body: Body, node: Node, passed: Sequence[Link]) -> None:
-        inner = [self._bodies[name] for _, name in subgraphs(node)]
+        inner = [self.bodies[name] for _, name in subgraphs(node)]
         steering = [(body.name, name) for name in body.names(node.inputs)]
         steering = [x for i, x in enumerate(steering) if all(k.input != i for k in passed)]
         for each in inner:
@@ -93,7 +94,7 @@ class Proof:
             own = [link for link in arriving if link.target == target]
             found = [k.passed(layout) for k in own for layout in self._possible.get(k.source, ())]
             self._possible[target] = list(dict.fromkeys(filter(None, found))) or (
-                self._batch.own_axes(self._bodies[target[0]], target[1])
+                self.batch.own_axes(self.bodies[target[0]], target[1])
             )
 
     def _passing(self, link: Link) -> list[Option]:
@@ -105,18 +106,18 @@ class Proof:
                 options.append(Option({link.target: layout}))
             elif origin and origin in self._possible.get(link.source, ()):
                 options.append(Option({link.source: origin, link.target: layout}))
-            elif origin and is_shared and self._batch.can_repeat(self._bodies[owner], name, origin):
+            elif origin and is_shared and self.batch.can_repeat(self.bodies[owner], name, origin):
                 options.append(Option({link.target: layout}))
         return options
 
-    def _end(self, main: Body, name: str) -> None:
+    def _end(self, main: Body, name: str) -> Choice:
         node, tensor = main.producer(name), ("", name)
         if tensor not in self.varying:
             raise Obstacle(node, f"the output {name!r} does not depend on the rows, so it has none")
-        rows = [*self._batch.own_axes(main, name), Layout(0)]
+        rows = [*self.batch.own_axes(main, name), Layout(0)]
         rows = [] if main.fact(name).dtype == "variant" else rows
         options = [Option({tensor: each}) for each in self._layouts(node, tensor) if each in rows]
-        self._choose(node, options, f"the output {name!r} has no axis for the rows")
+        return self._choose(node, options, f"the output {name!r} has no axis for the rows")
 
     def _layouts(self, node: Node, tensor: Tensor) -> list[Layout]:
         if not self._possible.get(tensor):
