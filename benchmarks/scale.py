@@ -3,7 +3,7 @@
 With WORDS, only the graphs whose names have one of them are measured.
 """
 
-import json
+import gc
 import resource
 import statistics
 import tempfile
@@ -17,7 +17,7 @@ import shapewright
 import synthetic
 from measuring import MAXRSS_PER_MIB, isolated, print_setting, print_table
 from shapewright.gc_pause import gc_paused
-from shapewright.report.inference import as_json
+from shapewright.report.inference import as_json, json_parts
 
 NODES = {
     "TensorFlow, a chain": (synthetic.chain, 100_000),
@@ -58,7 +58,7 @@ def written(folder, build, n):
 def report(path):
     """What `shapewright infer --json` does, once it has started."""
     result = shapewright.infer(path)
-    json.dumps(as_json(result))
+    sum(map(len, json_parts(as_json(result))))
     assert not result.warnings, result.warnings[0]
     return result
 
@@ -102,6 +102,8 @@ def building_seconds(n):
 
 def building(n):
     building_seconds(2)
+    # Otherwise a child's first full collection copies every page that it shares with this process.
+    gc.freeze()
     return [min(isolated(building_seconds, size) for _ in range(ROUNDS)) for size in (n, 10 * n)]
 
 

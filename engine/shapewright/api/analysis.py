@@ -6,6 +6,7 @@ None of this is public. `Result` and `Call` are the small faces that users see.
 from __future__ import annotations
 
 import functools
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -23,6 +24,7 @@ from shapewright.sizes import Condition, Expr, Symbol, Truth
 from shapewright.solver import MainScope
 from shapewright.solver.calls import Call
 from shapewright.solver.outcome import Problem, once_each
+from shapewright.solver.plan import sources
 from shapewright.solver.scope import Scope
 
 
@@ -178,11 +180,12 @@ class Analysis(GraphAnalysis):
 
     @functools.cached_property
     def outputs(self) -> tuple[str, ...]:
-        graph, consumers = self.graph, self.scope.plan.consumers
+        graph = self.graph
         if graph.returns:
             refs = [(graph.nodes[name], port) for name, port in graph.returns]
             return tuple(tensor_name(node, port) for node, port in refs if isinstance(port, int))
-        ends = [node for node in self.nodes() if not consumers.get(node.name)]
+        used = set(itertools.chain.from_iterable(map(sources, graph.nodes.values())))
+        ends = [node for node in self.nodes() if node.name not in used]
         return tuple(name for node in ends for name, _ in self.named_outputs(node))
 
     def name_of(self, symbol: Symbol) -> str:

@@ -112,7 +112,8 @@ class Refiner(Result):
 
         Its tensors are `name:0`, `name:1` and so on, unless `outputs` names them.
         """
-        return self.add_nodes([NewNode(name, op, inputs, attrs, outputs, device)])
+        # Pausing the collector starts with a pass of it, which one node does not repay.
+        return self._with_nodes([NewNode(name, op, inputs, attrs, outputs, device)])
 
     @gc_paused()
     def add_nodes(self, nodes: Iterable[Sequence[Any] | Mapping[str, Any]]) -> Refiner:
@@ -120,8 +121,10 @@ class Refiner(Result):
 
         Each is the arguments of `add_node`, as a tuple or as a mapping.
         """
+        return self._with_nodes(list(map(NewNode.of, nodes)))
+
+    def _with_nodes(self, wanted: Sequence[NewNode]) -> Refiner:
         edit = Edit(self._analysis)
-        wanted = list(map(NewNode.of, nodes))
         for new in wanted:
             outputs = None if new.outputs is None else tuple(new.outputs)
             edit.add(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fnmatch
-import json
 from collections.abc import Iterable, Sequence
 
 import click
@@ -65,7 +64,9 @@ def command(
         if layout:
             described = [inference.stored_json(item, analysis) for item in stored.values()]
             answer["stored"] = dict(zip(stored, described, strict=True))
-        click.echo(json.dumps(answer))
+        for part in inference.json_parts(answer):
+            click.echo(part, nl=False)
+        click.echo()
     else:
         listed: dict[str, Iterable[str]] = {"inputs": result.inputs, "outputs": result.outputs}
         if everything or patterns:

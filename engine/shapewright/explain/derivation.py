@@ -57,7 +57,6 @@ class Derivations:
     """Remembers each link, as the axes of a graph share most of their stories."""
 
     def __init__(self) -> None:
-        self._links: dict[Spot, Link] = {}
         self._makers: dict[Spot, Link] = {}
         self._formulas = Formulas()
 
@@ -77,8 +76,7 @@ class Derivations:
         """The first link on the way back that does more than pass the size on."""
         passed: dict[Spot, None] = {}
         while spot not in self._makers:
-            link = self._links.get(spot) or _link(spot, self._formulas)
-            self._links[spot] = link
+            link = _link(spot, self._formulas)
             if link.how != "passed on" or spot in passed:
                 self._makers[spot] = link
             else:
@@ -150,24 +148,26 @@ def _mixes(visit: Visit) -> bool:
 
 def _link(spot: Spot, formulas: Formulas) -> Link:
     visit = spot.visit
-    if visit.role == "input":
+    role = visit.role
+    if role == "input":
         return Link(spot, "input")
-    if visit.role == "parameter":
+    if role == "parameter":
         link = _either(spot, [spot.argument()], "loop")
         return link if link.how == "passed on" else _unchanged(spot, visit.site.caller) or link
-    if visit.role in ("merge", "leave"):
+    if role in ("merge", "leave"):
         sources = [spot.within(place) for place in visit.inputs()]
         heads = any(source and source.visit.role == "next" for source in sources)
-        return _either(spot, sources, "loop" if heads or visit.role == "leave" else "branches")
-    if visit.bodies():
-        return _called(spot)
-    symbols = lattice.leaf_symbols(spot.value)
-    if symbols and all(is_born_at(symbol, visit) for symbol in symbols):
-        return Link(spot, "lost")
-    if lessons(spot) and Probe(visit).at(spot) != spot.value:
-        return Link(spot, "learned")
+        return _either(spot, sources, "loop" if heads or role == "leave" else "branches")
+    if not visit.outcome.plain:
+        if visit.bodies():
+            return _called(spot)
+        symbols = lattice.leaf_symbols(spot.value)
+        if symbols and all(is_born_at(symbol, visit) for symbol in symbols):
+            return Link(spot, "lost")
+        if lessons(spot) and Probe(visit).at(spot) != spot.value:
+            return Link(spot, "learned")
     if not visit.node.inputs:
-        return Link(spot, "declared" if visit.role == "variable" else "constant")
+        return Link(spot, "declared" if role == "variable" else "constant")
     return _computed(spot, formulas)
 
 
@@ -207,7 +207,7 @@ def _unchanged(spot: Spot, caller: Visit | None) -> Link | None:
 
 
 def _computed(spot: Spot, formulas: Formulas) -> Link:
-    is_size = isinstance(size_of(spot.value), int | Expr)
+    is_size = isinstance(size_of(spot.value), (int, Expr))
     if is_size and (formula := formulas.of(spot)):
         how: How = "passed on" if isinstance(formula.size, Symbol) else "computed"
         return Link(spot, how, tuple(formula.sources.values()), formula)

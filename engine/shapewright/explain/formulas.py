@@ -7,6 +7,7 @@ rule, as a permutation does: tracing one makes the result unknown, so it is left
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from typing import Any, Final, NamedTuple
 
@@ -31,30 +32,38 @@ class Formula(NamedTuple):
     sources: Mapping[Symbol, Spot]
 
 
+class _Kind(NamedTuple):
+    """What has been found of nodes that are alike."""
+
+    probes: _Probes
+    sizes: dict[Hashable, tuple[Size, dict[Symbol, _Key]] | None]
+
+
 class Formulas:
     """Finds a formula once for all the nodes that are alike, as networks repeat themselves."""
 
     def __init__(self) -> None:
-        self._found: dict[Hashable, tuple[Size, dict[Symbol, _Key]] | None] = {}
-        self._probes: dict[Hashable, _Probes] = {}
+        self._kinds: dict[Hashable, _Kind] = defaultdict(lambda: _Kind({}, {}))
+        self._visits: dict[Visit, tuple[_Kind, list[Place | None]]] = {}
 
     def of(self, spot: Spot) -> Formula | None:
         """None if no tracer reaches the size."""
-        visit, places = spot.visit, spot.visit.inputs()
-        likeness = _likeness(visit, places)
-        key = (likeness, spot.place.port, spot.place.fact, spot.part)
-        if key not in self._found:
-            tracers = Tracers(spot, self._probes.setdefault(likeness, {}))
+        place, part = spot
+        if (seen := self._visits.get(visit := place.visit)) is None:
+            places = visit.inputs()
+            seen = self._visits[visit] = self._kinds[_likeness(visit, places)], places
+        (probes, known), places = seen
+        key = (place.port, place.fact, part)
+        if key not in known:
+            tracers = Tracers(spot, probes)
             size = tracers.traced_size()
             used = {
                 t: k for k, t in tracers.tracers.items() if size is not None and t in size.symbols
             }
-            self._found[key] = None if size is None else (size, used)
-        if (found := self._found[key]) is None:
+            known[key] = None if size is None else (size, used)
+        if (found := known[key]) is None:
             return None
-        sources = {
-            t: Spot(place, part) for t, (i, part) in found[1].items() if (place := places[i])
-        }
+        sources = {t: Spot(p, part) for t, (i, part) in found[1].items() if (p := places[i])}
         return Formula(found[0], sources)
 
 
@@ -62,13 +71,14 @@ def _likeness(visit: Visit, places: list[Place | None]) -> Hashable:
     """All that a probe sees of a node, and all that picks among its inputs' equal sizes."""
     node, scope = visit.node, visit.site.scope
     rule = scope.context.rule(node)
-    view = rule and node_view(rule, node, scope.function, scope.context.rules)
-    depths = [scope.plan.depths[place.visit.name] if place else 0 for place in places]
-    ranks = {depth: rank for rank, depth in enumerate(sorted(depths))}
-    inputs = [
-        p and (p.fact, _is_stored(p.visit), ranks[d]) for p, d in zip(places, depths, strict=True)
-    ]
-    return rule, view, node.attrs, len(node.captures), len(visit.site.path), *inputs
+    view = rule and rule.node_fields and node_view(rule, node, scope.function, scope.context.rules)
+    inputs: list[Any] = [place and place.fact for place in places]
+    if len(places) > 1:
+        visits = [place.visit for place in places if place]
+        depths = [scope.plan.depths[each.name] for each in visits]
+        ranks = {depth: rank for rank, depth in enumerate(sorted(depths))}
+        inputs += zip(map(_is_stored, visits), map(ranks.get, depths), strict=True)
+    return rule, view, node.attrs.key, len(node.captures), len(visit.site.path), *inputs
 
 
 def _is_stored(visit: Visit) -> bool:

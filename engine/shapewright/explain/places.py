@@ -33,8 +33,8 @@ class Site(NamedTuple):
         port = ref and self.scope.position(ref)
         if ref is None or port is None:
             return None
-        place = Place(Visit(self, ref[0]), port)
-        return None if place.fact is None or place.fact is DEAD else place
+        fact = self.scope.results[ref[0]].outputs[port]
+        return None if fact is None or fact is DEAD else Place(Visit(self, ref[0]), port)
 
 
 class Visit(NamedTuple):
@@ -57,13 +57,14 @@ class Visit(NamedTuple):
 
     @property
     def role(self) -> str:
-        if self.node.op == INPUT:
+        if (op := self.node.op) == INPUT:
             return "parameter" if self.site.caller else "input"
-        return self.site.scope.context.role(self.node.op)
+        return self.site.scope.context.role(op)
 
     def inputs(self) -> list[Place | None]:
         """With None for each that is left out or dead. Captures come last."""
-        return [self.site.place(ref) for ref in (*self.node.inputs, *self.node.captures)]
+        node = self.node
+        return list(map(self.site.place, node.inputs + node.captures))
 
     def outputs(self) -> list[Place]:
         return [Place(self, port) for port, fact in enumerate(self.outcome.outputs) if fact]

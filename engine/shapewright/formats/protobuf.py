@@ -1,12 +1,13 @@
 """Parsing protobuf, and schemas that leave attributes unparsed.
 
 Reading a message field by field from Python is slow, and networks repeat their attributes. Under
-a *packed* schema a node's attributes are plain bytes, which serve as the key of a memo.
+a *packed* schema a node's attributes are plain bytes, which serve as the key of a memo. In a large
+file the nodes are packed too, as all of them parsed at once would take ten times the file's size.
 """
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, Final
@@ -18,6 +19,8 @@ from shapewright.errors import InputError
 from shapewright.formats.foreign import refuse_foreign
 
 MAX_MESSAGE_BYTES: Final = 2**31 - 1
+MANY_NODES: Final = 2 << 20
+"""The bytes of a message, less its weights, from which its nodes are parsed one at a time."""
 
 
 @contextmanager
@@ -48,8 +51,8 @@ def refuse_unknown_fields(message: Any) -> None:
         raise InputError("the model has fields that text cannot hold; write a binary file")
 
 
-def packed_schema(schema: Any, node: str, field: str) -> Any:
-    """A twin of the message class `schema`, in which `field` of the message `node` is bytes."""
+def packed_schema(schema: Any, fields: Mapping[str, str]) -> Any:
+    """A twin of the message class `schema`, in which a field of each of these messages is bytes."""
     pool = descriptor_pool.DescriptorPool()
     added = set()
 
@@ -61,7 +64,7 @@ def packed_schema(schema: Any, node: str, field: str) -> Any:
             add(dependency)
         copy = descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)
         for message in copy.message_type:
-            if message.name == node:
+            if field := fields.get(message.name):
                 (packed,) = (each for each in message.field if each.name == field)
                 packed.type = packed.TYPE_BYTES
                 packed.ClearField("type_name")
@@ -69,6 +72,27 @@ def packed_schema(schema: Any, node: str, field: str) -> Any:
 
     add(schema.DESCRIPTOR.file)
     return message_factory.GetMessageClass(pool.FindMessageTypeByName(schema.DESCRIPTOR.full_name))
+
+
+class _Unpacking(Sequence[Any]):
+    def __init__(self, schema: Any, items: Any) -> None:
+        self._schema, self._items = schema, items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, index: Any) -> Any:
+        return parse_binary(self._schema, self._items[index])
+
+
+def unpacked(message: Any, field: str, kind: str) -> Sequence[Any]:
+    """The messages in a repeated field. If they are packed, each is parsed when it is read."""
+    items: Sequence[Any] = getattr(message, field)
+    if not items or type(items[0]) is not bytes:
+        return items
+    descriptor = message.DESCRIPTOR
+    found = descriptor.file.pool.FindMessageTypeByName(f"{descriptor.file.package}.{kind}")
+    return _Unpacking(message_factory.GetMessageClass(found), items)
 
 
 def parse_binary(schema: Any, data: bytes) -> Any:

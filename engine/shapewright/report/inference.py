@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any, Final
 
@@ -17,6 +18,7 @@ from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Fact, Open
 from shapewright.sizes import Expr
 
 MAX_NESTED_CALLS: Final = 10_000
+_TENSORS_AT_ONCE: Final = 4096
 
 
 def as_json(result: Result) -> dict[str, Any]:
@@ -28,6 +30,17 @@ def as_json(result: Result) -> dict[str, Any]:
         "requires": result.requires,
         **diagnostics_json(result),
     }
+
+
+def json_parts(answer: dict[str, Any]) -> Iterator[str]:
+    """The text of `as_json`'s answer in parts, as that of a large graph would double the memory."""
+    before, _, after = json.dumps({**answer, "tensors": {}}).partition("{}")
+    yield before + "{"
+    tensors, comma = iter(answer["tensors"].items()), ""
+    while some := dict(itertools.islice(tensors, _TENSORS_AT_ONCE)):
+        yield comma + json.dumps(some)[1:-1]
+        comma = ", "
+    yield "}" + after
 
 
 def diagnostics_json(result: Result, more_errors: Sequence[Diagnostic] = ()) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from shapewright.facts import ANY_TENSOR, UNKNOWN, Fact, Record, lattice
 from shapewright.facts.text import show
 from shapewright.formats.elements import check_nesting
 from shapewright.formats.lazy import Annotations
+from shapewright.formats.protobuf import unpacked
 from shapewright.graph import CONSTANT, INPUT, NO_ATTRS, AttrRef, FunctionRef, Graph, Node, Ref
 
 _NO_ATTRIBUTES: Final = Converted(NO_ATTRS, {})
@@ -46,7 +47,7 @@ class GraphReader:
             else:
                 scope.declare(each.name, INPUT, Record({"fact": fact}))
         self._add_constants(scope, stored)
-        self._add_nodes(scope, proto.node, operators)
+        self._add_nodes(scope, unpacked(proto, "node", "NodeProto"), operators)
         names = tuple(each.name for each in proto.output)
         returns = scope.refs(names)
         _refuse_captures(scope)

@@ -9,7 +9,7 @@ from shapewright.dialects.onnx.dimensions import Dimensions
 from shapewright.dialects.onnx.files import encoding_of, is_ir_model
 from shapewright.dialects.onnx.graphs import GraphReader
 from shapewright.dialects.onnx.operators import Operators, qualified
-from shapewright.dialects.onnx.schema import TENSOR_FIELDS, messages, packed
+from shapewright.dialects.onnx.schema import TENSOR_FIELDS, messages, packed, packed_with_nodes
 from shapewright.dialects.onnx.standard import standard_function
 from shapewright.dialects.onnx.tensors import Tensors
 from shapewright.errors import InputError
@@ -39,7 +39,8 @@ def _message(source: Any, value_limit: int) -> Any:
     if not isinstance(source, Path | bytes):
         return source
     data = skeleton(source, messages.ModelProto, TENSOR_FIELDS, value_limit)
-    return protobuf.parse_binary(packed("ModelProto"), data)
+    is_large = len(data) >= protobuf.MANY_NODES
+    return protobuf.parse_binary(packed_with_nodes() if is_large else packed("ModelProto"), data)
 
 
 def convert(message: Any, source: str, folder: Path | None, value_limit: int) -> Model:

@@ -35,10 +35,16 @@ TENSOR_FIELDS: Final = TensorFields(
 def packed(kind: str) -> Any:
     """The class of the message `kind`, under the schema whose nodes hold attributes as bytes."""
     if kind == "ModelProto":
-        return packed_schema(messages.ModelProto, "NodeProto", "attribute")
+        return packed_schema(messages.ModelProto, {"NodeProto": "attribute"})
     return message_factory.GetMessageClass(
         packed("ModelProto").DESCRIPTOR.file.message_types_by_name[kind]
     )
+
+
+@cache
+def packed_with_nodes() -> Any:
+    """The class of a model whose graph holds its nodes as bytes too."""
+    return packed_schema(messages.ModelProto, {"NodeProto": "attribute", "GraphProto": "node"})
 
 
 def checked_text(name: str | bytes) -> str:

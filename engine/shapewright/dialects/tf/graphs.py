@@ -12,6 +12,7 @@ from shapewright.errors import InputError
 from shapewright.facts import UNKNOWN, Fact, Record
 from shapewright.formats.elements import MAX_RANK
 from shapewright.formats.lazy import Annotations, Functions
+from shapewright.formats.protobuf import unpacked
 from shapewright.graph import INPUT, WHOLE, Graph, Model, Node, Ref
 
 OUTPUT_SHAPES: Final = "_output_shapes"
@@ -57,7 +58,7 @@ class GraphReader:
 
     def model(self) -> Model:
         """Lets go of the message, which is freed unless functions or annotations are in it."""
-        node_defs, self._graph_def = self._graph_def.node, None
+        node_defs, self._graph_def = unpacked(self._graph_def, "node", "NodeDef"), None
         if not node_defs and not self._library:
             raise InputError("the graph has no nodes: it is empty, or of another format")
         graph = Graph(self._nodes(node_defs, tensor_ref), annotations=self._annotations(node_defs))

@@ -48,4 +48,4 @@ def _message(source: Any, value_limit: int) -> Any:
         data = source if isinstance(source, bytes) else protobuf.read(path)
         return protobuf.parse_text(text_schema(kind), data)
     data = skeleton(source, schema(kind), TENSOR_FIELDS, value_limit)
-    return protobuf.parse_binary(packed(kind), data)
+    return protobuf.parse_binary(packed(kind, len(data) >= protobuf.MANY_NODES), data)

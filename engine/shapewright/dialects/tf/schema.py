@@ -30,8 +30,8 @@ def schema(kind: str) -> Any:
 
 
 @cache
-def packed(kind: str) -> Any:
-    return packed_schema(schema(kind), "NodeDef", "attr")
+def packed(kind: str, nodes_too: bool = False) -> Any:
+    return packed_schema(schema(kind), {"NodeDef": "attr", "GraphDef": "node" if nodes_too else ""})
 
 
 @cache

@@ -1,5 +1,7 @@
 """Subgraphs as graphs: one is the main graph, and the others are functions."""
 
+from collections import deque
+from collections.abc import Iterable, Sequence
 from typing import Any, Final, NamedTuple
 
 from shapewright.dialects.tflite import FLEX, options, schema
@@ -34,9 +36,8 @@ class _Operator(NamedTuple):
 
     op: str
     version: int | None
-    inputs: list[int]
-    outputs: list[int]
-    table: Any
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
 
 
 class GraphReader:
@@ -47,7 +48,7 @@ class GraphReader:
         self._file, self._value_limit = file, value_limit
         self._limits = element_limits(value_limit)
         self._codes = [_op(model.OperatorCodes(i)) for i in range(model.OperatorCodesLength())]
-        self._records: dict[tuple[str, Record], Record] = {}
+        self._records: dict[Record, Record] = {}
         count = model.SubgraphsLength()
         stated = [text(model.Subgraphs(i).Name()) or f"subgraph_{i}" for i in range(count)]
         # An op without a rule would be taken for a call of the function that has its name.
@@ -61,19 +62,20 @@ class GraphReader:
         inputs = _ports(subgraph.InputsAsNumpy(), tensors)
         outputs = _ports(subgraph.OutputsAsNumpy(), tensors)
         operators = self._operators(subgraph, tensors, outputs)
-        computed = {i for each in operators for i in each.outputs if i != _ABSENT}
-
-        fed = dict.fromkeys(inputs)
-        sources = [*fed, *(i for i in range(len(tensors)) if i not in computed and i not in fed)]
-        nodes = {tensors[i].name: self._source(tensors[i], i in fed) for i in sources}
-        refs: dict[int, Ref] = {i: (tensors[i].name, 0) for i in sources}
-        names = _node_names(operators, tensors)
-        for name, operator in zip(names, operators, strict=True):
+        refs: list[Any] = [None] * len(tensors)
+        nodes: dict[str, Node] = {}
+        for i, op in _sources(operators, inputs, len(tensors)).items():
+            nodes[tensors[i].name] = self._source(op, tensors[i], subgraph.Tensors(i))
+            refs[i] = (tensors[i].name, 0)
+        sources, names = set(nodes), _node_names(operators, tensors)
+        for i, name in enumerate(names):
+            operator = operators.popleft()
             try:
-                nodes[name] = self._node(name, operator, tensors, refs)
+                nodes[name] = self._node(name, operator, subgraph.Operators(i), tensors, refs)
             except InputError as error:
                 raise InputError(f"in {operator.op} {name!r}: {error}") from None
 
+        pairs = zip(refs, tensors, strict=True)
         graph = Graph(
             nodes,
             name="" if is_main else self.names[index],
@@ -81,29 +83,34 @@ class GraphReader:
             returns=tuple([refs[i] for i in outputs]),
             return_names=tuple([tensors[i].name for i in outputs]),
             effects=() if is_main else tuple(names),
-            annotations={refs[i]: tensors[i].recorded() for i in sorted(computed)},
+            annotations={ref: each.recorded for ref, each in pairs if each.name not in sources},
         )
-        return graph, [refs[i] for i in range(len(tensors))]
+        return graph, refs
 
-    def _operators(self, subgraph: Any, tensors: list[Tensor], used: list[int]) -> list[_Operator]:
-        operators = []
+    def _operators(
+        self, subgraph: Any, tensors: list[Tensor], used: Sequence[int]
+    ) -> deque[_Operator]:
+        operators: deque[_Operator] = deque()
         for table in map(subgraph.Operators, range(subgraph.OperatorsLength())):
             op, version = self._codes[within(table.OpcodeIndex(), len(self._codes), "op")]
             inputs = _ports(table.InputsAsNumpy(), tensors, _ABSENT)
             outputs = _ports(table.OutputsAsNumpy(), tensors, _ABSENT)
-            operators.append(_Operator(op, version, inputs, outputs, table))
-        read = {*used, *(i for each in operators for i in each.inputs)}
-        for loop in (each for each in operators if each.op == "WHILE"):
+            operators.append(_Operator(op, version, inputs, outputs))
+        loops = {at: each for at, each in enumerate(operators) if each.op == "WHILE"}
+        read = {*used, *(i for each in operators for i in each.inputs)} if loops else set()
+        for at, loop in loops.items():
             # The kernel leaves out an output that only passes through the body and is never read.
-            for port, passes in zip(range(len(loop.outputs)), self._passing(loop), strict=False):
-                i = loop.outputs[port]
+            kept = list(loop.outputs)
+            for port, passes in enumerate(self._passing(subgraph.Operators(at))[: len(kept)]):
+                i = kept[port]
                 if passes and i not in read and tensors[i].dtype not in _ALWAYS_COPIED:
-                    loop.outputs[port] = _ABSENT
+                    kept[port] = _ABSENT
+            operators[at] = loop._replace(outputs=tuple(kept))
         return operators
 
-    def _passing(self, loop: _Operator) -> list[bool]:
+    def _passing(self, loop: Any) -> list[bool]:
         """For each input of a loop's body, whether it is the output in the same place."""
-        function = options.builtin_options(loop.table, self._function).get("body_subgraph")
+        function = options.builtin_options(loop, self._function).get("body_subgraph")
         if function is None:
             return []
         body = self._file.model.Subgraphs(self.indices[function.name])
@@ -113,35 +120,35 @@ class GraphReader:
         return [given == returned for given, returned in zip(*ends, strict=False)]
 
     def _node(
-        self, name: str, operator: _Operator, tensors: list[Tensor], refs: dict[int, Ref]
+        self, name: str, operator: _Operator, table: Any, tensors: list[Tensor], refs: list[Any]
     ) -> Node:
         """Operators run in the order of the file, so `refs` has all that this one can read."""
-        op, version, inputs, outputs, table = operator
+        op, version, inputs, outputs = operator
         while inputs and inputs[-1] == _ABSENT:
-            inputs.pop()
+            inputs = inputs[:-1]
         for i in inputs:
-            if i != _ABSENT and i not in refs:
+            if i != _ABSENT and not refs[i]:
                 raise InputError(f"it reads {tensors[i].name!r} before that is computed")
-        given = tuple(map(refs.get, inputs))
+        given = tuple([None if i == _ABSENT else refs[i] for i in inputs])
         for port, i in enumerate(outputs):
-            if i in refs:
-                raise InputError(f"the tensor {tensors[i].name!r} is defined twice")
             if i != _ABSENT:
+                if refs[i]:
+                    raise InputError(f"the tensor {tensors[i].name!r} is defined twice")
                 refs[i] = (name, port)
         attrs = self._attributes(op, table, [tensors[i] for i in outputs if i != _ABSENT])
         names = tuple(["" if i == _ABSENT else tensors[i].name for i in outputs])
         return Node(name, op, given, attrs, (), version, names)
 
-    def _source(self, tensor: Tensor, is_input: bool) -> Node:
+    def _source(self, op: str, tensor: Tensor, table: Any) -> Node:
+        is_input = op == INPUT
         try:
-            fact = tensor.recorded() if is_input else stored(tensor, self._file, self._limits)
+            fact = tensor.recorded if is_input else stored(tensor, table, self._file, self._limits)
         except InputError as error:
             raise InputError(f"in the tensor {tensor.name!r}: {error}") from None
         attrs = {"fact": fact}
         # The state of a recurrent op keeps its stored shape, unless the user resizes it too.
-        if not is_input and tensor.table.IsVariable():
+        if not is_input and table.IsVariable():
             attrs["declared"] = fact
-        op = INPUT if is_input else CONSTANT
         return Node(tensor.name, op, attrs=Record(attrs), outputs=(tensor.name,))
 
     def _attributes(self, op: str, operator: Any, outputs: list[Tensor]) -> Record:
@@ -152,8 +159,7 @@ class GraphReader:
             attrs = attrs or options.custom_options(self._custom_bytes(operator))
             attrs |= _of_outputs(op, outputs)
         record = Record(attrs)
-        # Keyed by op as well, because 1, 1.0 and True are equal but not interchangeable.
-        return self._records.setdefault((op, record), record)
+        return self._records.setdefault(record, record)
 
     def _custom_bytes(self, operator: Any) -> memoryview:
         if operator.CustomOptionsLength():
@@ -179,12 +185,19 @@ def _op(code: Any) -> tuple[str, int | None]:
     return custom, None if custom.startswith(FLEX) else code.Version()
 
 
-def _ports(vector: Any, tensors: list[Tensor], allowed: int | None = None) -> list[int]:
+def _ports(vector: Any, tensors: list[Tensor], allowed: int | None = None) -> tuple[int, ...]:
     indices = numbers(vector, MAX_PORTS, "inputs or outputs")
-    return [i if i == allowed else within(i, len(tensors), "tensor") for i in indices]
+    return tuple([i if i == allowed else within(i, len(tensors), "tensor") for i in indices])
 
 
-def _node_names(operators: list[_Operator], tensors: list[Tensor]) -> list[str]:
+def _sources(operators: Iterable[_Operator], inputs: Sequence[int], count: int) -> dict[int, str]:
+    """The tensors that are fed, and then those that no operator computes, each with its op."""
+    computed = {i for each in operators for i in each.outputs}
+    fed = dict.fromkeys(inputs, INPUT)
+    return fed | {i: CONSTANT for i in range(count) if i not in computed and i not in fed}
+
+
+def _node_names(operators: Sequence[_Operator], tensors: list[Tensor]) -> list[str]:
     """A node is named after its first output, or after its op if it has none."""
     firsts = [
         next((tensors[i].name for i in each.outputs if i != _ABSENT), "") for each in operators
@@ -201,5 +214,5 @@ def _of_outputs(op: str, outputs: list[Tensor]) -> dict[str, Any]:
     if outputs and op in KEEP_OUTPUT_SHAPE:
         attrs["output_shape"] = stored_shape(outputs[-1].shape)
     if outputs and op == "READ_VARIABLE":
-        attrs["output_signature"] = outputs[0].recorded().shape
+        attrs["output_signature"] = outputs[0].recorded.shape
     return attrs

@@ -1,5 +1,6 @@
 """What a subgraph records of its tensors."""
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -17,27 +18,28 @@ class Tensor(NamedTuple):
     """What the runtime starts from."""
     signature: tuple[int, ...] | None
     """The shape with -1 for each size that may change. None if not even the rank is recorded."""
-    table: Any
-
-    def recorded(self) -> Fact:
-        if self.signature is None:
-            return Fact(self.dtype, ANY_LIST)
-        return Fact(self.dtype, tuple([UNKNOWN if n < 0 else n for n in self.signature]))
+    recorded: Fact
 
 
 def read_tensors(subgraph: Any) -> list[Tensor]:
-    tables = [subgraph.Tensors(i) for i in range(subgraph.TensorsLength())]
-    names = unique([text(table.Name()) or f"tensor_{i}" for i, table in enumerate(tables)])
+    """Like tensors share all but their names, and no table is kept: a graph may have millions."""
+    indices = range(subgraph.TensorsLength())
     # An older file has no `has_rank`, and there an empty shape is a scalar's.
-    states_ranks = any(table.HasRank() for table in tables)
-    tensors = []
-    for name, table in zip(names, tables, strict=True):
+    states_ranks = any(subgraph.Tensors(i).HasRank() for i in indices)
+    described, names, types = functools.cache(_described), [], []
+    for i, table in enumerate(map(subgraph.Tensors, indices)):
         shape = _shape(table.ShapeAsNumpy())
         signature = _shape(table.ShapeSignatureAsNumpy()) or shape
         is_ranked = signature or not states_ranks or table.HasRank()
-        dtype = DTYPES.get(table.Type(), UNKNOWN)
-        tensors.append(Tensor(name, dtype, shape, signature if is_ranked else None, table))
-    return tensors
+        names.append(text(table.Name()) or f"tensor_{i}")
+        types.append(described(table.Type(), shape, signature if is_ranked else None))
+    return [Tensor(name, *each) for name, each in zip(unique(names), types, strict=True)]
+
+
+def _described(code: int, shape: tuple[int, ...], signature: tuple[int, ...] | None) -> Any:
+    dtype = DTYPES.get(code, UNKNOWN)
+    axes = ANY_LIST if signature is None else tuple([UNKNOWN if n < 0 else n for n in signature])
+    return dtype, shape, signature, Fact(dtype, axes)
 
 
 def _shape(vector: Any) -> tuple[int, ...]:
@@ -59,10 +61,9 @@ def unique(names: Sequence[str], reserved: Iterable[str] = ()) -> list[str]:
     return result
 
 
-def stored(tensor: Tensor, file: Flatbuffer, limits: dict[Any, int]) -> Fact:
+def stored(tensor: Tensor, table: Any, file: Flatbuffer, limits: dict[Any, int]) -> Fact:
     """A tensor that no op computes, with its elements if they are few and plain numbers."""
-    dtype, table = tensor.dtype, tensor.table
-    shape = elements.stored_shape(tensor.shape)
+    dtype, shape = tensor.dtype, elements.stored_shape(tensor.shape)
     count = math.prod(shape)
     if dtype is UNKNOWN or count > limits.get(dtype, -1) or not _is_plain(table):
         return Fact(dtype, shape)

@@ -6,6 +6,7 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any, Final
@@ -78,7 +79,7 @@ class Archive:
     def json(self, path: str) -> Any:
         data = self.read(path)
         try:
-            return json.loads(data)
+            return json.loads(data, object_hook=partial(_shared, {}))
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path!r} in the archive is not valid JSON: {error}") from None
 
@@ -108,3 +109,8 @@ class Archive:
         if any(path.startswith("data/aotinductor/") for path in self._members):
             return "this archive has only compiled code; pass the program it was compiled from"
         return "the archive has no exported program: there is no models/model.json in it"
+
+
+def _shared(records: dict[str, Any], item: dict[str, Any]) -> Any:
+    """Like tensors share one record, which halves the memory that a program takes."""
+    return records.setdefault(repr(item), item) if type(item.get("strides")) is list else item

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -54,6 +55,8 @@ class Program:
     def __init__(self, formulas: Formulas, devices: set[str]) -> None:
         self.formulas, self.devices = formulas, devices
         self.functions: dict[str, Graph] = {}
+        self.records: dict[Record, Record] = {}
+        """Nodes with equal attributes share them."""
         self.writes = 0
         """How many of the nodes so far may have written to a tensor."""
 
@@ -92,8 +95,9 @@ class GraphBuilder:
             return Operand(len(inputs) - 1, is_number, is_stale)
 
         attrs = Record({key: attribute(item) for key, item in arguments.items()})
+        attrs = self._program.records.setdefault(attrs, attrs)
         self._program.writes += not _READS_ONLY.fullmatch(op)
-        return self._add(Node(name, op, tuple(inputs), attrs), results)
+        return self._add(Node(name, sys.intern(op), tuple(inputs), attrs), results)
 
     def add_nodes(self, scope: str = "") -> None:
         """`scope` is that of the caller, for the nodes that have none of their own."""
