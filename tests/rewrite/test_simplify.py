@@ -55,6 +55,16 @@ def test_a_size_is_computed_once():
     assert_same(model, copy, *ANY_X)
 
 
+def test_a_run_of_reshapes_of_positions_becomes_one():
+    nodes = """m = Shape <start = 1, end = 2> (x)  length = Squeeze(m)
+        first = Constant <value_int = 0> ()  step = Constant <value_int = 1> ()
+        at = Range(first, length, step)  row = Unsqueeze(at, zero)  y = Unsqueeze(row, two)"""
+    model = on_x(nodes, "int64[?, ?, ?] y")
+    copy = simplify(model)
+    assert ops(copy)[2:] == ["Range", "Reshape"]
+    assert_same(model, copy, *ANY_X)
+
+
 @pytest.mark.parametrize(
     ("nodes", "goes"),
     [
@@ -167,6 +177,13 @@ def test_a_default_is_folded_only_if_it_cannot_be_overridden(ir_version, opset):
     assert ("Shape" in ops(copy)) == (ir_version > 3)
     overriding = {"s": np.array([2, 6])} if ir_version > 3 else {}
     assert_same(model, copy, {"x": floats(12), **overriding})
+
+
+def test_a_shape_that_is_given_for_a_default_is_not_enforced():
+    model = parsed("g (float[2] x = {1, 2}) => (int64[1] y) { y = Shape(x) }")
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "n"
+    with pytest.warns(shapewright.CopyWarning, match=r"relies on the shape \[3\] of 'x'"):
+        simplify(model, {"x": [3]})
 
 
 def test_a_recorded_size_that_is_not_proven_goes():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import warnings
+from collections.abc import Container
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -54,10 +55,11 @@ def defaults(model: Model) -> list[Node]:
     return [node for node in model.graph.nodes.values() if node.attrs.get("overridable") is True]
 
 
-def with_defaults_fed(model: Model) -> Model:
+def with_defaults_fed(model: Model, but: Container[str] = ()) -> Model:
     fed = {
         node.name: node._replace(op=INPUT, attrs=Record({"fact": node.attrs["declared"]}))
         for node in defaults(model)
+        if node.name not in but
     }
     graph = dataclasses.replace(model.graph, nodes={**model.graph.nodes, **fed})
     return dataclasses.replace(model, graph=graph) if fed else model

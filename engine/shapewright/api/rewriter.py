@@ -57,7 +57,9 @@ class Rewriter:
         model = self._read = self.draft.model()
         if not options.get("trust_annotations"):
             model = _without_annotations(model)
-        self.last = infer(model if trusts_defaults else with_defaults_fed(model), inputs, **options)
+        if not trusts_defaults:
+            model = with_defaults_fed(model, but=inputs)
+        self.last = infer(model, inputs, **options)
         self.rules = self.options["rules"] = analysis_of(self.last).scope.context.rules
         return self.last
 

@@ -81,7 +81,8 @@ class Recipes:
         if source in self.paid:
             return []
         self.paid.add(source)
-        self.offer_value(source, *self.steps[source])
+        if source in self.steps:
+            self.offer_value(source, *self.steps[source])
         return [tensor for operand in source.operands for tensor in self.pay(operand)]
 
     def _index(self, value: Any) -> None:

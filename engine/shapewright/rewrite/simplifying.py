@@ -9,7 +9,7 @@ import functools
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from shapewright.facts import UNKNOWN, Fact
+from shapewright.facts import Fact
 from shapewright.graph import Node
 from shapewright.graph.edits import Edits, Kind, Source
 from shapewright.rewrite import targets
@@ -23,6 +23,7 @@ from shapewright.rewrite.bodies import (
     is_whole,
     subgraphs,
 )
+from shapewright.rewrite.equals import Equals
 from shapewright.rewrite.recipes import MAX_OPTIONS, Recipe, Recipes, Search
 
 
@@ -61,115 +62,18 @@ class _Model:
 
     def _plan(self, name: str) -> _Plan:
         """New steps are chosen one at a time, so in all they may be more than the graph's own."""
-        repeats = _Repeats(self.bodies, self.bodies[name])
-        bold = _Plan(self, repeats, self.kinds)
+        equals = Equals(self.bodies, self.bodies[name], self.kinds)
+        bold = _Plan(self, equals, self.kinds)
         if not bold.recipes.paid:
             return bold
-        return min(_Plan(self, repeats, ()), bold, key=lambda plan: plan.size)
-
-
-class _Repeats:
-    """Which tensors equal an earlier one or a constant, and which are sizes in all but name."""
-
-    def __init__(self, bodies: Bodies, body: Body) -> None:
-        self.bodies, self.body = bodies, body
-        self.same: dict[str, str | Fact] = {}
-        self.makers: dict[Fact, list[str]] = {}
-        """For each value with a formula in it, the tensors that have it."""
-        self.first_reader: dict[str, int] = {}
-        self._from_sizes: set[str] = set()
-        self._seen: dict[Any, Node] = {}
-        self.formula = functools.cache(self._formula)
-        for position, node in enumerate(body.nodes):
-            for tensor in body.reads(node):
-                self.first_reader.setdefault(tensor, position)
-            self._visit(node)
-
-    def _formula(self, tensor: str) -> Fact | None:
-        value = self.body.known(tensor)
-        return None if value is None or is_fixed(value.value) else value
-
-    def _visit(self, node: Node) -> None:
-        body, outputs = self.body, self.body.made(node)
-        inputs = body.names(node.inputs)
-        for tensor in outputs:
-            if (value := body.known(tensor)) is None or body.is_stored(tensor):
-                continue
-            self._from_sizes.add(tensor)
-            if is_fixed(value.value):
-                self.same[tensor] = value
-            elif not any(name and body.known(name) == value for name in inputs):
-                self.makers.setdefault(value, []).append(tensor)
-        if not inputs or all(map(body.known, outputs)):
-            return
-        if self._relabels(node, inputs) or self._skips(node, inputs):
-            return
-        read = set(filter(None, inputs))
-        if read & self._from_sizes and all(map(body.is_stored, read - self._from_sizes)):
-            self._from_sizes.update(outputs)
-            self._merge(node, inputs)
-
-    def _relabels(self, node: Node, inputs: list[str]) -> bool:
-        body, output = self.body, (node.outputs or ("",))[0]
-        if not output or body.known(output):
-            return False
-        dtype, shape, *_ = body.fact(output)
-        alike = [name for name in inputs if name and body.fact(name)[:2] == (dtype, shape)]
-        if not alike or dtype is UNKNOWN or not is_whole(shape):
-            return False
-        for scope in body.scopes:
-            fact = scope.declared(scope.plan.graph.nodes[node.name], "relabels")
-            alike = [name for name in alike if scope.tensor(body.refs[name]) == fact]
-        if len(set(alike)) != 1:
-            return False
-        self.same[output] = self.same.get(alike[0], alike[0])
-        if alike[0] in self._from_sizes:
-            self._from_sizes.add(output)
-        return True
-
-    def _skips(self, node: Node, inputs: list[str]) -> bool:
-        """A loop of no trips gives what it is given."""
-        body = self.body
-        loop = body.declared(node, "repeats") if body.never_calls(node) else None
-        outputs = dict(enumerate(node.outputs or ()))
-        for at, _, _, port in loop["states"] if loop else ():
-            if (output := outputs.get(port)) and not (body.known(output) or body.known(inputs[at])):
-                self.same[output] = self.same.get(inputs[at], inputs[at])
-        return bool(loop)
-
-    def _merge(self, node: Node, inputs: list[str]) -> None:
-        """Only work on sizes is merged: a runtime fuses other nodes by their readers."""
-        attributes = [(name, _spelled(value)) for name, value in sorted(node.attrs.items())]
-        if any(text is None for _, text in attributes) or not self.bodies.is_pure(self.body, node):
-            return
-        outputs = node.outputs or ()
-        key = (node.op, *attributes, *map(self._identity, inputs), *map(bool, outputs))
-        if (first := self._seen.setdefault(key, node)) is not node:
-            pairs = zip(outputs, first.outputs or (), strict=True)
-            self.same.update({new: old for new, old in pairs if new and not self.body.known(new)})
-
-    def _identity(self, tensor: str) -> Any:
-        if not tensor:
-            return None
-        text = _spelled(self.body.fact(tensor)) if self.body.is_stored(tensor) else None
-        return self.body.known(tensor) or (text and (text,)) or self.same.get(tensor, tensor)
-
-
-def _spelled(x: Any) -> str | None:
-    """A text that only the same bits have, unless some are unknown. `==` confuses 0.0 and -0.0."""
-    if type(x) is Fact:
-        is_exact = x.dtype != "string" and is_whole(x.value) and x.contents is UNKNOWN
-        return repr(x) if is_exact else None
-    if type(x) is tuple:
-        return None if None in map(_spelled, x) else repr(x)
-    return None if x is UNKNOWN else repr(x)
+        return min(_Plan(self, equals, ()), bold, key=lambda plan: plan.size)
 
 
 class _Plan:
     """Keeps what the results need, and gives each formula that it reads its shortest recipe."""
 
-    def __init__(self, model: _Model, repeats: _Repeats, kinds: Collection[Kind]) -> None:
-        self.model, self.repeats, self.body = model, repeats, repeats.body
+    def __init__(self, model: _Model, equals: Equals, kinds: Collection[Kind]) -> None:
+        self.model, self.equals, self.body = model, equals, equals.body
         self.edits, self.recipes = Edits(), Recipes(kinds, self._originals)
         self.live: set[str] = set()
         self._pending: list[Node] = []
@@ -197,18 +101,18 @@ class _Plan:
         self._pending.append(node)
         position = self.body.position[node.name]
         for tensor in self.body.made(node):
-            if value := self.repeats.formula(tensor):
+            if value := self.equals.formula(tensor):
                 self.recipes.offer_value(tensor, value, position)
-            elif tensor not in self.repeats.same and self.body.fact(tensor).dtype != "variant":
+            elif tensor not in self.equals.same and self.body.fact(tensor).dtype != "variant":
                 self.recipes.offer_shape(tensor, self.body.fact(tensor).shape, position)
 
     def _need(self, tensor: str, reader: Node | None = None) -> None:
         """A formula waits until all else is kept, as any of that may have its sizes."""
-        if self.repeats.formula(tensor):
+        if self.equals.formula(tensor):
             position = self.body.position[reader.name] if reader else len(self.body.nodes)
             self._formulas.append((position, tensor, reader))
         else:
-            self._use(tensor, self.repeats.same.get(tensor, tensor))
+            self._use(tensor, self.equals.same.get(tensor, tensor))
 
     def _use(self, tensor: str, source: Source) -> None:
         if source != tensor:
@@ -240,8 +144,8 @@ class _Plan:
     def _recipe(self, tensor: str) -> Recipe | None:
         if tensor in self.body.results and self.body.producer(tensor).name in self.live:
             return Recipe(tensor)
-        before = self.repeats.first_reader.get(tensor, len(self.body.nodes))
-        value: Any = self.repeats.formula(tensor)
+        before = self.equals.first_reader.get(tensor, len(self.body.nodes))
+        value: Any = self.equals.formula(tensor)
         return self.recipes.find(value, before)
 
     def _retargeted(self, node: Node, tensor: str) -> bool:
@@ -274,7 +178,7 @@ class _Plan:
 
     def _originals(self, value: Fact, search: Search) -> Iterator[Recipe]:
         """The work of each is an estimate: its inputs get their recipes once it is kept."""
-        for tensor in self.repeats.makers.get(value, [])[:MAX_OPTIONS]:
+        for tensor in self.equals.makers.get(value, [])[:MAX_OPTIONS]:
             if (ready := self.body.ready(tensor)) < search.before:
                 work = self._work(self.body.producer(tensor), search, MAX_OPTIONS)
                 yield Recipe(tensor, work, ready)
@@ -284,8 +188,8 @@ class _Plan:
             return frozenset()
         work: set[Any] = {node.name}
         for tensor in self.body.reads(node):
-            source = self.repeats.same.get(tensor, tensor)
-            if (value := self.repeats.formula(tensor)) and (recipe := search.best(value)):
+            source = self.equals.same.get(tensor, tensor)
+            if (value := self.equals.formula(tensor)) and (recipe := search.best(value)):
                 work |= recipe.work
             elif isinstance(source, str) and depth:
                 work |= self._work(self.body.producer(source), search, depth - 1)
