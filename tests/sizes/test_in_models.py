@@ -174,6 +174,18 @@ def test_abbreviated_formulas_keep_their_values():
     assert parts == {"_s2": part}
 
 
+@pytest.mark.parametrize("kernel", [2, 3])
+def test_a_chain_of_pools_keeps_a_short_formula(kernel):
+    pool = f"MaxPool <kernel_shape = [{kernel}], strides = [2]>"
+    pools = " ".join(f"x{i + 1} = {pool} (x{i})" for i in range(12))
+    model = parsed(f"g (float[batch, 1, h] x0) => (float[] x12) {{ {pools} }}")
+    shape, run = shapewright.infer(model)["x12"].shape, session(model).run
+    assert len(str(shape[2])) <= 50
+    for h in (4096, 8191, 8192, 12287):
+        (y,) = run(None, {"x0": np.zeros((1, 1, h), "float32")})
+        assert at(shape, {"batch": 1, "h": h}) == y.shape
+
+
 @pytest.mark.parametrize("name", FLOATS)
 def test_sizes_through_floats_in_onnx(name):
     model = parsed(f"g (float[1, 1, h, w] x) => (float[] y) {{ {FLOATS[name]} }}")

@@ -39,6 +39,7 @@ FAULTS = [
     ("algebra.intervals:quotient_interval", "max(lo, 1)", "max(lo, 2)"),
     ("algebra.bounding:_least_with_quotient", "if hi > 0:", "if hi > 1:"),
     ("algebra.bounding:_least_opening", "else min(cases)", "else max(cases)"),
+    ("algebra.bounding:_rises", "steps_up and ", ""),
     ("algebra.bounding:_margins", "condition.limit - 1", "condition.limit - 2"),
     ("algebra.bounding:_monomial_interval", "power % 2 == 0 and lo < 0", "lo < 0"),
     ("algebra.extremes:_undominated", "> bounds(best)[0]", "> bounds(best)[0] + 1"),

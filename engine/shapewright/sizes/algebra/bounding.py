@@ -112,6 +112,12 @@ def _rises(atom: Expr) -> bool:
         return True
     if isinstance(atom, Extreme) or (isinstance(atom, Quotient) and isinstance(atom.parts[1], int)):
         return all(map(_number_rises, atom.parts))
+    if isinstance(atom, Select):
+        test, chosen, other = atom.parts
+        if not isinstance(test, Comparison) or test.relation != ">=":
+            return False
+        steps_up = bounds(chosen)[0] >= bounds(other)[1]
+        return steps_up and all(map(_number_rises, (test.size, chosen, other)))
     return isinstance(atom, Rounded | Root) and _number_rises(atom.parts[0])
 
 

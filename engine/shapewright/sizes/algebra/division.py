@@ -77,7 +77,10 @@ def by_constant(size: Expr, divisor: int) -> Size:
 
 
 def _is_clamp(atom: Expr) -> bool:
-    return isinstance(atom, Extreme) and len(atom.parts) == 2 and isinstance(atom.parts[0], int)
+    """Whether it cuts a size off at a number, or at one of two, such as `1 if h >= 1 else 0`."""
+    if not isinstance(atom, Extreme) or len(atom.parts) > 2:
+        return False
+    return any(hi <= lo + 1 for lo, hi in map(bounds, atom.parts))
 
 
 @memoised

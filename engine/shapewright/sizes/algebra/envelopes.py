@@ -33,8 +33,9 @@ def below(x: Number, factor: Exact) -> Envelope:
         return below(a, Fraction(factor, b))
     if x.operation in PRECISION and a.lo >= 0:
         # Twice the error of one rounding, as a float32 is rounded to a float64 first.
-        error = Fraction(abs(factor), 2 ** (PRECISION[x.operation] - 1))
-        underflow = 0 if _is_scaled_size(a) else abs(factor) * _TINY
+        magnitude = max(factor, -factor)
+        error = Fraction(magnitude, 1 << (PRECISION[x.operation] - 1))
+        underflow = 0 if _is_scaled_size(a) else magnitude * _TINY
         return added(below(a, factor - error), {(): -underflow})
     return {(): factor * (x.lo if factor > 0 else x.hi)}
 
