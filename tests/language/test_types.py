@@ -61,6 +61,12 @@ def faults(text):
         ('m = if flag then 1 else "a"', '"a"', "this branch gives text"),
         ("do 1 + (if flag then n else s)", "s", "`+` needs a number, not a list of sizes"),
         ('m = match mode { "a" => s; _ => n }\ndo [*m]', "m", "`*` needs a list, not a size"),
+        ("do if mode == 1 then 1 else 2", "mode == 1", "text is never equal to a size"),
+        ("do [free] ?? []", "[free]", "this is never `none`"),
+        ("def f(k) = if k == 0 then 1 else k\ndo f(s) + 1", "f(s)", "not a list of sizes"),
+        ('do T == "float"', 'T == "float"', "a dtype is never equal to text"),
+        ("do n in mode", "n", "`in` text needs text, not a size"),
+        ("do n is 1", "1", "write `==`"),
         ("declare macs = s", "s", "`macs` needs a size"),
         ("declare relabels = s", "s", "`relabels` needs a tensor"),
         ('quirk "why" when mode', "mode", "`when` needs a bool"),
@@ -104,6 +110,10 @@ WORKING = [
     "m = if flag then get([3], flag) else get(3, flag)",
     "def get(v) = if flag then v[0] else v\nm = if flag then get([3]) else get(3)",
     'def pad(v) = if v == "same" then 3 else v + 1\nm = pad("same")',
+    "def one(listed) = if listed then [3] else 3\ndef two(k) = one(k)\nm = two(false)",
+    'def pad(v) = match v { "same" => 0; _ => v + 1 }\nm = pad(s[0] - 1)',
+    "r = {a: if flag then 3 else [3]}\nm = if flag then r.a else r.a[0]",
+    'd = if flag then "auto" else T\nm = if d == "auto" and "flo" in T then 3 else 0',
     "def one(v) = match v { 3 => v; [a] => a }\nm = one(3)",
     'def by(how, pads) = if how == "explicit" then pads[0] else 3\nm = by(mode, 0)',
     "def rank(t) = if t is none then 3 else len(t.shape)\nm = rank(none)",
@@ -130,6 +140,7 @@ def test_a_rule_that_works_is_not_refused(body):
     text = rule(f"{body}\nexample float32[3] -> [3]", "y: T[m]")
     (entry,) = load_rules("toy", text=text).versions("A")
     assert list(failed_examples(entry)) == []
+    assert faults(text) == []
 
 
 def test_a_top_level_definition_hides_a_builtin_and_the_prelude():

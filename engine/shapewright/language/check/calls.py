@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Final
+from typing import Final, NamedTuple
 
 from shapewright.errors import suggestion
 from shapewright.language import syntax as s
@@ -21,6 +21,13 @@ _MAX_STEPS: Final = 50_000
 
 _TAKE_MIXED: Final = ("cell", "write", "known", "relax", "len")
 """The builtins that have a use for values of several types."""
+
+
+class _Flags(NamedTuple):
+    """What a call says of a definition's variables, beyond their types."""
+
+    steering: frozenset[str] = frozenset()
+    literal: frozenset[str] = frozenset()
 
 
 def call(checker: Checker, node: s.FunctionCall, names: Names) -> Type:
@@ -88,7 +95,11 @@ def _builtin(checker: Checker, node: s.FunctionCall, names: Names) -> Type:
         checker.steering.append("")
         return t.ANY
     result = builtins.SIGNATURES[node.name].result
-    return result if isinstance(result, Type) else t.ANY if has_run else result(*found)
+    if isinstance(result, Type):
+        return result
+    if has_run:
+        return t.list_of(t.LIST) if node.name == "zip" else t.ANY
+    return result(*found)
 
 
 def _defined(
@@ -100,10 +111,13 @@ def _defined(
 ) -> Type:
     values = [checker.steered(argument, t.ANY, "", names) for argument in arguments]
     given = tuple([value.type for value in values])
-    parameters = zip(closure.definition.parameters, values, strict=True)
-    has_literal = any(patterns.is_flag(a) or isinstance(a, s.ListOf) for a in arguments)
-    flags = frozenset(p.name for p, value in parameters if _steers(value, names, has_literal))
-    flags |= names.tested & closure.names.variables.keys()
+    parameters = list(zip(closure.definition.parameters, values, strict=True))
+    has_literal = any(map(_is_literal, arguments))
+    steering = frozenset(p.name for p, value in parameters if _steers(value, names, has_literal))
+    flags = _Flags(
+        steering | (names.tested & closure.names.variables.keys()),
+        frozenset(p.name for p, value in parameters if _is_constant(value.node, names)),
+    )
     found = _instance(checker, closure, given, flags)
     checker.steering += [""] if found.steers else []
     if not found.fault:
@@ -116,6 +130,16 @@ def _defined(
     elif not _instance(checker, closure, (t.ANY,) * len(given), flags).fault:
         _blame(checker, node, closure, given, flags, found.fault)
     return t.ANY
+
+
+def _is_literal(argument: s.Node) -> bool:
+    if isinstance(argument, s.ListOf):
+        return all(map(_is_literal, argument.items))
+    return patterns.is_flag(argument)
+
+
+def _is_constant(argument: s.Expression, names: Names) -> bool:
+    return patterns.is_flag(argument) or s.is_name(argument, *names.literal)
 
 
 def _steers(argument: Test, names: Names, has_literal: bool) -> bool:
@@ -134,7 +158,7 @@ def _blame(
     node: s.FunctionCall,
     closure: Closure,
     given: Sequence[Type],
-    flags: frozenset[str],
+    flags: _Flags,
     fault: Fault,
 ) -> None:
     """Points at the argument without which the call would fit, unless a field is misspelt."""
@@ -152,7 +176,7 @@ def _blame(
 
 
 def _instance(
-    caller: Checker, closure: Closure, given: tuple[Type, ...], flags: frozenset[str]
+    caller: Checker, closure: Closure, given: tuple[Type, ...], flags: _Flags
 ) -> Instance:
     shared, key = caller.shared, (closure, given, flags)
     if key not in shared.instances:
@@ -168,13 +192,14 @@ def _instance(
 
 
 def _applied(
-    checker: Checker, closure: Closure, given: Sequence[Type], flags: frozenset[str] = frozenset()
+    checker: Checker, closure: Closure, given: Sequence[Type], flags: _Flags
 ) -> tuple[list[Type], Type]:
     """The types of a definition's parameters, as its body narrows them, and of its result."""
     names, definition = closure.names.copy(), closure.definition
     for parameter, found in zip(definition.parameters, given, strict=True):
         patterns.bind(checker, parameter, found, names)
-    names.steer(flags)
+    names.steer(flags.steering)
+    names.literal = flags.literal
     result = checker.infer(definition.body, names)
     return [names.variables[parameter.name].type for parameter in definition.parameters], result
 
@@ -184,7 +209,7 @@ def define(checker: Checker, closure: Closure) -> None:
     definition = closure.definition
     if len({parameter.name for parameter in definition.parameters}) < len(definition.parameters):
         checker.fault(definition.at, f"`{definition.name}` has two parameters of one name")
-    parameters, result = _applied(checker, closure, [t.ANY] * len(definition.parameters))
+    parameters, result = _applied(checker, closure, [t.ANY] * len(definition.parameters), _Flags())
     names = closure.names.copy()
     for parameter, found in zip(definition.parameters, parameters, strict=True):
         patterns.bind(checker, parameter, found, names)

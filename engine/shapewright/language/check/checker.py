@@ -40,9 +40,11 @@ class Names:
     """The local definitions."""
     tested: frozenset[str] = frozenset()
     """The variables of the tests that lead here."""
+    literal: frozenset[str] = frozenset()
+    """The parameters for which the call has a constant, which may pick the result's type."""
 
     def copy(self) -> Names:
-        return Names(dict(self.variables), dict(self.functions), self.tested)
+        return Names(dict(self.variables), dict(self.functions), self.tested, self.literal)
 
     def behind(self, test: Test | None) -> Names:
         """The names behind a test, which may have told their options apart."""
@@ -51,7 +53,8 @@ class Names:
             name: v if is_unrelated and v.type.is_mixed else Variable(v.type.soft, *v[1:])
             for name, v in self.variables.items()
         }
-        return Names(variables, dict(self.functions), self.tested | names_in(test and test.node))
+        tested = self.tested | names_in(test and test.node)
+        return Names(variables, dict(self.functions), tested, self.literal)
 
     def steer(self, variables: Iterable[str]) -> None:
         for name in self.variables.keys() & variables:
@@ -135,6 +138,10 @@ class Checker(ABC):
         if not self.in_example:
             self.faults.append(Fault(self.unit.source, at, message, related))
 
+    def lint(self, at: s.Span, message: str) -> None:
+        if not (self.in_call or self.in_example):
+            self.shared.lints.append(Lint(self.unit.source, at, message))
+
     def observe(self, node: Any, found: Type, names: Names) -> None:
         if self.shared.observer:
             self.shared.observer(self.unit, node, found, names)
@@ -191,8 +198,8 @@ class Checker(ABC):
             self.steering += [] if t.may_equal(a, b) else [""]
         elif at == self.required:
             self.agree(at, a, b)
-        elif not (self.in_example or t.may_equal(a, b)):
-            self.shared.lints.append(Lint(self.unit.source, at, _never_equal(a, b)))
+        elif not t.may_equal(a, b):
+            self.lint(at, _never_equal(a, b))
 
     def steered(self, node: s.Expression, wanted: Type, user: str, names: Names) -> Test:
         """Checks an expression on which something else depends."""
@@ -214,7 +221,8 @@ class Checker(ABC):
         """
         cases, faults, kept = [], [], []
         if test.steers:
-            self.settle(*[variable.type for variable in names.variables.values()])
+            read = names_in(test.node).union(*[names_in(node) for node, _ in ways])
+            self.settle(*[names.variables[name].type for name in read & names.variables.keys()])
         for node, way in ways:
             before = len(self.faults)
             case = way(names.behind(test)), self.place(node)
@@ -227,7 +235,9 @@ class Checker(ABC):
         is_excused = self.in_call and test.steers and (cases or not complete)
         (self.shared.suspects if is_excused else self.faults).extend(faults)
         if test.steers:
-            self.shared.settled.update(place for _, place in cases)
+            if not names.literal.isdisjoint(names_in(test.node)):
+                self.shared.settled.update(place for _, place in cases)
+            self.shared.unlike += [] if self.in_example or self.in_call else _unlike(cases)[:1]
             return t.each_of(
                 [*kept, (t.either(*[found for found, _ in cases]), self.place(test.node))]
             )

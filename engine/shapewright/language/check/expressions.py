@@ -31,6 +31,7 @@ _TYPES: Final[dict[type, Type]] = {
 _HAS_FIELDS: Final = t.either(t.TENSOR, t.RECORD)
 _SUBSCRIPTED: Final = t.either(t.LIST, t.DTYPE)
 _CONTAINER: Final = t.either(t.LIST, t.TEXT)
+_DISPLAYS: Final = (s.Literal, s.ListOf, s.Comprehension, s.RecordOf)
 
 
 def type_of(value: object) -> Type:
@@ -201,6 +202,10 @@ class Inference(Checker):
             right = functools.partial(self.expect, node.right, t.BOOL, user)
             self.behind(left, node.right, names, right)
             return t.BOOL
+        if operator in ("??", "is", "is not") and isinstance(node.left, _DISPLAYS):
+            self.lint(node.left.at, "this is never `none`")
+        if operator in ("is", "is not") and isinstance(node.right, _DISPLAYS):
+            self.lint(node.right.at, "`is` tests for `none` or `dead`; write `==` to compare")
         if operator == "??":
             left = self.steered(node.left, t.ANY, user, names)
             fallback = functools.partial(self.infer, node.right)
@@ -216,8 +221,13 @@ class Inference(Checker):
         if operator in ("in", "not in"):
             item, whole = self.infer(node.left, names), self.infer(node.right, names)
             whole = self.demand(node.right, whole, _CONTAINER, user, names)
-            members = [item_of(x) if x.name == "list" else x for x in t.options_of(whole)]
-            self.compare(node.at, item, t.either(*members))
+            if whole is t.ANY:
+                self.settle(item)
+            elif whole.name in ("text", "dtype"):
+                self.demand(node.left, item, t.TEXT, f"{user} text", names)
+            else:
+                members = [item_of(x) if x.name == "list" else t.TEXT for x in t.options_of(whole)]
+                self.compare(node.at, item, t.ANY if whole is t.NOTHING else t.either(*members))
             return t.BOOL
         operands = [self.expect(side, t.NUMBER, user, names) for side in (node.left, node.right)]
         if operator in ("<", "<=", ">", ">="):
@@ -227,7 +237,7 @@ class Inference(Checker):
     def _if(self, node: s.If, names: Names) -> Type:
         test = self.steered(node.test, t.BOOL, "`if`", names)
         ways = [(arm, functools.partial(self.infer, arm)) for arm in (node.then, node.otherwise)]
-        return self.branches(test, names, ways, sure=_arm_for_a_value(node, names))
+        return self.branches(test, names, ways, sure=_sure_arm(node, names))
 
     def _match(self, node: s.Match, names: Names) -> Type:
         test = self.steered(node.subject, t.ANY, "`match`", names)
@@ -268,9 +278,7 @@ class Inference(Checker):
         return trip(self, trip(Inference(self.unit, self.shared, in_call=True), state))
 
     def _recordof(self, node: s.RecordOf, names: Names) -> Type:
-        found = t.record({each.name: self.infer(each.value, names) for each in node.fields})
-        self.settle(found)
-        return found
+        return t.record({each.name: self.infer(each.value, names) for each in node.fields})
 
     def _update(self, node: s.Update, names: Names) -> Type:
         base = self.expect(node.base, _HAS_FIELDS, "`with`", names)
@@ -311,9 +319,14 @@ def _always_fails(node: s.Statement) -> bool:
     return isinstance(node, s.Require) and s.is_name(node.test, "false")
 
 
-def _arm_for_a_value(node: s.If, names: Names) -> s.Expression | None:
-    """The arm that is taken where a variable is not `none`, unless it always is."""
+def _sure_arm(node: s.If, names: Names) -> s.Expression | None:
+    """The arm that a variable's type picks, at least where it is not `none`."""
     match node.test:
+        case s.Binary("==" | "!=" as operator, s.Name(name), s.Literal(value)):
+            if name in names.variables and not t.may_equal(
+                names.variables[name].type, type_of(value)
+            ):
+                return node.otherwise if operator == "==" else node.then
         case s.Binary("is" | "is not" as operator, s.Name(name), s.Name("none")):
             if name in names.variables and names.variables[name].type not in (t.NOTHING, t.ANY):
                 return node.otherwise if operator == "is" else node.then

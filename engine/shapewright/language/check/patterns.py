@@ -28,7 +28,7 @@ def match_value(
         names.steer(bound)
 
 
-def is_flag(node: s.Expression) -> bool:
+def is_flag(node: s.Node) -> bool:
     return isinstance(node, s.Literal) or s.is_name(node, "true", "false", "none", "dead")
 
 

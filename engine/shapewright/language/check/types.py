@@ -252,6 +252,8 @@ def may_equal(a: Type, b: Type) -> bool:
         return any(may_equal(x, y) for x in options_of(a) for y in options_of(b))
     if isinstance(a, List) and isinstance(b, List):
         return may_equal(a.item, b.item)
+    if {a, b} == {DTYPE, PLAIN_TEXT}:
+        return False
     return a is NOTHING or b is NOTHING or not (misfit(a, b) and misfit(b, a))
 
 
