@@ -221,9 +221,7 @@ class Inference(Checker):
         if operator in ("in", "not in"):
             item, whole = self.infer(node.left, names), self.infer(node.right, names)
             whole = self.demand(node.right, whole, _CONTAINER, user, names)
-            if whole is t.ANY:
-                self.settle(item)
-            elif whole.name in ("text", "dtype"):
+            if all(option.name in ("text", "dtype") for option in t.options_of(whole)):
                 self.demand(node.left, item, t.TEXT, f"{user} text", names)
             else:
                 members = [item_of(x) if x.name == "list" else t.TEXT for x in t.options_of(whole)]
