@@ -1,11 +1,12 @@
 """Times the diagnostics after an edit in the largest rule file, against `shapewright check`.
 
-    python benchmarks/editing.py
+    python benchmarks/editing.py [FILE]
 
 docs/editors.md gives the method and the result. It reads the server's CPU time from Linux's /proc.
 """
 
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -57,7 +58,8 @@ def checks(path):
 
 
 def main():
-    path = max(LIBRARY.rglob("*.shp"), key=lambda path: path.stat().st_size)
+    largest = max(LIBRARY.rglob("*.shp"), key=lambda path: path.stat().st_size)
+    path = Path(sys.argv[1]).resolve() if sys.argv[1:] else largest
     (cold, warm), edited = zip(*checks(path), strict=True), after_edits(path)
     rows = {
         "`check`, with an empty parse cache": map(statistics.median, zip(*cold, strict=True)),
@@ -68,7 +70,7 @@ def main():
     costs = {name: tuple(cost) for name, cost in rows.items()}
     whole = next(iter(costs.values()))[1]
     print_table(
-        path.relative_to(LIBRARY).as_posix(),
+        f"{path.parent.name}/{path.name}",
         ["", "wall ms", "CPU ms", "share of the first, in CPU"],
         [
             [name, f"{wall * 1000:,.0f}", f"{cpu * 1000:,.0f}", f"{cpu / whole:.0%}"]

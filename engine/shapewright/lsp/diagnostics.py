@@ -88,7 +88,8 @@ class Diagnoser:
         # A field is judged against all those that the file's records have.
         fields = frozenset().union(*[part.fields for part in draft.parts])
         lines = {part.text: part.line for part in draft.parts}
-        before, kept, found = self._sound.get(key_of(source), {}), {}, []
+        before, found = self._sound.get(key_of(source), {}), []
+        kept: dict[object, _Sound] = {}
         for part in parts:
             key = _inputs(document, part), fields
             if sound := before.get(key):

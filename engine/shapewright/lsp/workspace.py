@@ -42,7 +42,7 @@ class Document:
         self.links, self.import_faults = links, import_faults
         self.imported = [*[link.document for link in links], *filter(None, [prelude])]
         units = [link.document._unit(link.brings_rules) for link in links]
-        self.unit = Unit(self.source, [*units, prelude.unit] if prelude else units)
+        self.unit: Unit = Unit(self.source, [*units, prelude.unit] if prelude else units)
         self.unit.module = draft.module
 
     def _unit(self, with_rules: bool) -> Unit:
@@ -80,7 +80,7 @@ class Workspace:
         return self.linked(self.source(key))
 
     def linked(self, source: Source, importers: tuple[Path, ...] = ()) -> Document:
-        links, faults = [], []
+        links, faults = list[Link](), list[Fault]()
         importers += (source.path,) if source.path else ()
         for item in [i for p in _draft(source).parts if not p.fault for i in p.module.imports]:
             try:

@@ -159,8 +159,10 @@ def each_of(cases: Iterable[tuple[Type, Place]]) -> Type:
     """The type of the branches of a fork or the items of a list, which all occur."""
     flat: list[tuple[Type, Place | None]] = []
     for found, place in cases:
-        is_strict = isinstance(found, Either) and found.places
-        flat += zip(found.options, found.places, strict=True) if is_strict else [(found, place)]
+        if isinstance(found, Either) and found.places:
+            flat += zip(found.options, found.places, strict=True)
+        else:
+            flat.append((found, place))
     return _joined(flat)
 
 

@@ -145,16 +145,17 @@ class Compiler(Emitter):
 
     def _functioncall(self, node: s.FunctionCall, scope: Environment) -> Value:
         code = self.code
+        plain = [argument for argument in node.arguments if not isinstance(argument, s.Run)]
         if local := scope.functions.get(node.name):
-            return code.let(local.call(*[self.expression(a, scope) for a in node.arguments]))
+            return code.let(local.call(*[self.expression(argument, scope) for argument in plain]))
         defined = self.linker.function(self.unit, node.name)
         function = code.callee(defined) if defined else code.constant(BUILTINS[node.name])
-        if any(isinstance(argument, s.Run) for argument in node.arguments):
+        if len(plain) < len(node.arguments):
             spread = self.items(node.arguments, scope)
             return code.shortcut(
                 code.are(tuple, spread), f"{function}(trial, *{spread})", "UNKNOWN"
             )
-        values = [self.expression(argument, scope) for argument in node.arguments]
+        values = [self.expression(argument, scope) for argument in plain]
         self.observed(*values)
         general = f"{function}(trial, {', '.join(values)})"
         match None if defined else node.name, values:

@@ -38,7 +38,7 @@ class ShippedUnit(Unit):
         self.outline = cache.outlined(source)
         imported = [*self.outline.imports, PRELUDE] if name != PRELUDE else []
         super().__init__(source, [shipped(other) for other in imported])
-        self._lines = {name: lines for name, *lines in self.outline.definitions}
+        self._lines = {each[0]: each[1:] for each in self.outline.definitions}
         self._parsed: dict[int, s.Module] = {}
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -43,7 +43,7 @@ class Node(tuple[Any, ...]):
     _fields: ClassVar[tuple[str, ...]]
 
     def __init_subclass__(cls) -> None:
-        cls._fields = cls.__match_args__ = tuple(cls.__annotations__)  # type: ignore[misc]
+        cls._fields = cls.__match_args__ = tuple(cls.__annotations__)  # type: ignore[attr-defined, misc]
         for i, name in enumerate(cls._fields):
             setattr(cls, name, property(itemgetter(i)))
 

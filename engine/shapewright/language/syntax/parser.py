@@ -133,7 +133,7 @@ def mended(text: str, drop_rest: bool = False) -> str:
     try:
         _parser(False).parse(text + "\n", start="module")
     except UnexpectedInput as error:
-        parser = error.interactive_parser  # type: ignore[attr-defined]
+        parser = error.interactive_parser
         at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
         stop = len(text) if at_end else error.pos_in_stream or 0
         if at_end or drop_rest:
@@ -149,7 +149,8 @@ def _filled(parser: InteractiveParser, goals: set[str]) -> str:
     """The words after which the parser accepts one of these terminals."""
     words = ""
     for _ in range(4 * MAX_NESTING):
-        if not goals.isdisjoint(accepted := parser.accepts()):
+        accepted = parser.accepts()  # type: ignore[no-untyped-call]
+        if not goals.isdisjoint(accepted):
             break
         token = next(token for token in _fillers() if token.type in accepted)
         parser.feed_token(token)
