@@ -60,7 +60,7 @@ EXPRESSIONS = [
 
 
 @st.composite
-def blurred(draw):
+def abstracted(draw):
     """The real arguments, what is known of them, and the real value of each symbol."""
     values = {}
 
@@ -99,7 +99,7 @@ def admits(known, real):
 
 @pytest.mark.parametrize("expression", EXPRESSIONS)
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(blurred())
+@given(abstracted())
 def test_sound(expression, case):
     real_arguments, known_arguments, values = case
     function = LINKER.function(link(Source("f.shp", f"def f(s, t, i) = {expression}")), "f")

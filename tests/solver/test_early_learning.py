@@ -19,7 +19,7 @@ def test_nothing_is_learned_from_a_cell_whose_writers_are_still_to_come():
     assert (shape(result, "x"), result.requires) == ("[n, 3]", ())
 
 
-def test_lessons_at_every_depth_are_all_learned():
+def test_constraints_at_every_depth_are_all_learned():
     parts = [weights("h0", 4, 4)]
     for i in range(40):
         parts += [placeholder(f"x{i}", [None, 4]), node(f"h{i + 1}", "MatMul", f"h{i}", f"x{i}")]

@@ -62,7 +62,7 @@ def test_independent_errors_are_all_reported_and_consequences_are_not():
     assert result["fine"].shape == (2, 3)
 
 
-def test_contradicting_lessons_blame_the_later_node():
+def test_contradicting_constraints_blame_the_later_node():
     parts = placeholder("x", [1, None]), weights("u", 3, 1), weights("v", 4, 1)
     result = solved(*parts, node("a", "MatMul", "x", "u"), node("b", "MatMul", "x", "v"))
     assert [error.node for error in result.errors] == ["b"]

@@ -13,7 +13,7 @@ from shapewright.api.analysis import Analysis, CallAnalysis, GraphAnalysis
 from shapewright.api.names import node_label, tensor_name
 from shapewright.errors import InputError
 from shapewright.explain import blame
-from shapewright.explain.derivation import Derivations, Link, lessons
+from shapewright.explain.derivation import Derivations, Link, learned_constraints
 from shapewright.explain.formulas import size_of
 from shapewright.explain.losses import Kind, Loss, Losses
 from shapewright.explain.parts import RANK, Part
@@ -168,7 +168,7 @@ class Explainer:
     def step(self, link: Link) -> Step:
         visit = link.spot.visit
         # What only narrows a name is left to `requires`.
-        learned = [] if isinstance(link.spot.value, Symbol) else self._lessons(link.spot)
+        learned = [] if isinstance(link.spot.value, Symbol) else self._constraints(link.spot)
         message = "; ".join([self._maker(link), *learned])
         if link.rounding():
             message += f" {_rounds(link)}"
@@ -182,8 +182,10 @@ class Explainer:
         if rounding:
             yield f"  {_label(rounding.spot.visit)} {_rounds(rounding)}"
         for link in story:
-            for lesson in self._lessons(link.spot) if link.how in ("input", "learned") else ():
-                yield f"  {lesson}"
+            for constraint in (
+                self._constraints(link.spot) if link.how in ("input", "learned") else ()
+            ):
+                yield f"  {constraint}"
 
     def _from(self, where: str, link: Link) -> str:
         formula = self._formula(link)
@@ -199,10 +201,10 @@ class Explainer:
         endings = {"branches": ", by branch", "loop": ", in a loop", "lost": ", as an unknown"}
         return label + endings.get(link.how, "")
 
-    def _lessons(self, spot: Spot) -> list[str]:
+    def _constraints(self, spot: Spot) -> list[str]:
         """The last two, which include the one that settled the size."""
         view, found = self.view(spot.visit.site), []
-        for condition, visit in lessons(spot)[-2:]:
+        for condition, visit in learned_constraints(spot)[-2:]:
             text = sizes.to_text(condition, view.name_of)
             if visit.name == ASSUMED:
                 found.append(f"{text} is assumed")

@@ -121,7 +121,7 @@ class Derivations:
         return Formula(size, kept) if kept else None
 
 
-def lessons(spot: Spot) -> list[tuple[Condition, Visit]]:
+def learned_constraints(spot: Spot) -> list[tuple[Condition, Visit]]:
     """What other nodes require of a size that was unknown where it first appeared."""
     visit, (kind, position) = spot.visit, spot.part
     scope = visit.site.scope
@@ -164,7 +164,7 @@ def _link(spot: Spot, formulas: Formulas) -> Link:
         symbols = lattice.leaf_symbols(spot.value)
         if symbols and all(is_born_at(symbol, visit) for symbol in symbols):
             return Link(spot, "lost")
-        if lessons(spot) and Probe(visit).at(spot) != spot.value:
+        if learned_constraints(spot) and Probe(visit).at(spot) != spot.value:
             return Link(spot, "learned")
     if not visit.node.inputs:
         return Link(spot, "declared" if role == "variable" else "constant")
