@@ -77,6 +77,11 @@ def strided_pools(n):
     return chain(n, pool + " ({x})", ["float[batch, 8, h, w] x0"])
 
 
+def halving_pools(n):
+    pool = "MaxPool <kernel_shape = [2, 2], strides = [2, 2]>"
+    return chain(n, pool + " ({x})", ["float[batch, 8, h, w] x0"])
+
+
 def encoder(n, axes="batch, seq"):
     """Three inputs meet by broadcasting, as in BERT, before `n` layers of attention."""
     inputs = [f"int64[{axes}] ids", f"int64[{axes}] kinds", f"float[{axes}] mask"]
@@ -107,9 +112,13 @@ def unnamed_encoder(n):
     return encoder(n, "?, ?")
 
 
-def unsqueeze(n):
-    axes = f"int64[{n}] axes = {{{', '.join(map(str, range(n)))}}}"
-    return graph(["float[h, w] x"], [axes], ["y = Unsqueeze (x, axes)"])
+def unsqueeze(n, axis="n{}"):
+    shape = ", ".join(map(axis.format, range(n)))
+    return graph([f"float[{shape}] x"], ["int64[2] axes = {1, -1}"], ["y = Unsqueeze (x, axes)"])
+
+
+def unnamed_unsqueeze(n):
+    return unsqueeze(n, "?")
 
 
 def fed_unsqueeze(n):
@@ -184,9 +193,10 @@ ROWS = [
     *growth("Slices with a step", strided_slices, 100),
     *growth("pools", pools, 100),
     *growth("pools with a stride", strided_pools, 100),
+    *growth("pools that halve", halving_pools, 5),
     *against("12 encoder layers: unnamed axes against named", unnamed_encoder, encoder, 12, 1.25),
-    *against("Unsqueeze: 8 fed axes against constant", fed_unsqueeze, unsqueeze, 8, 1.25),
-    *against("Unsqueeze: 500 fed axes against constant", fed_unsqueeze, unsqueeze, 500, 1.25),
+    *against("Unsqueeze: 200 unnamed axes against named", unnamed_unsqueeze, unsqueeze, 200, 1.25),
+    *growth("Unsqueeze at axes that are fed", fed_unsqueeze, 20),
     *growth("Relus", relus, 2000, commands=EVERY_COMMAND),
     *growth("nested Loops", loops, 5, 2, 2.4, EVERY_COMMAND),
     *growth("nested Ifs", ifs, 10, 2, 2.4, EVERY_COMMAND),

@@ -48,7 +48,8 @@ def greatest(candidates: Iterable[Size]) -> Size:
         if not any(_covers(other, own) for other in reversed(kept.values())):
             kept = {s: other for s, other in kept.items() if not _covers(own, other)} | {size: own}
     if len(kept) == 1:
-        return next(iter(kept))
+        only: Size = next(iter(kept))
+        return only
     los, his = zip(*map(bounds, kept), strict=True)
     return compound(Maximum, tuple(sorted(kept, key=order_of)), max(los), max(his))
 
