@@ -19,7 +19,7 @@ from shapewright.rewrite.recipes import vector
 
 
 class Equals:
-    """`same` has what stands for each tensor that is needless: an earlier one, a constant, or a step."""
+    """`same` has what stands for each needless tensor: an earlier one, a constant, or a step."""
 
     def __init__(self, bodies: Bodies, body: Body, kinds: Collection[Kind]) -> None:
         self.bodies, self.body, self.kinds = bodies, body, kinds
