@@ -3,6 +3,9 @@
 import json
 import subprocess
 import sys
+import warnings
+from contextlib import suppress
+from random import Random
 
 import numpy as np
 import onnx
@@ -11,6 +14,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 import shapewright
+from damaging import damaged
 from shapewright import InputError
 from small_models import assert_same, floats, ops, outputs, parsed
 
@@ -88,6 +92,23 @@ def test_unusable_calls(model, tmp_path):
     model.training_info.add()
     with pytest.raises(InputError, match="training graphs"):
         shapewright.simplify(model)
+
+
+def test_a_graph_that_is_passed_to_a_function_is_refused():
+    model = parsed("""g (float[2] x, bool c) => (float[2] y) {
+        a = Neg(x)  y = local.Either <arm = f () => (float[2] r) { r = Relu(a) }> (c) }
+        <domain: "local", opset_import: ["" : 18]>
+        Either <arm> (c) => (r) {
+            r = If <then_branch: graph = @arm, else_branch: graph = @arm> (c) }""")
+    with pytest.raises(InputError, match="take graphs as attributes"):
+        shapewright.simplify(model)
+
+
+@pytest.mark.parametrize("name", REWRITES)
+def test_damage_gives_a_copy_or_our_own_error(model, name):
+    for seed in range(40):
+        with suppress(shapewright.ShapewrightError), warnings.catch_warnings(action="ignore"):
+            assert onnx.load_from_string(REWRITES[name](damaged(model, Random(seed)))).graph.output
 
 
 @pytest.fixture

@@ -137,7 +137,8 @@ class Search:
         """From a vector that has all the elements."""
         items, shapes, held = value.value, self.recipes.shapes, self.recipes.held
         rare = next(item for item in items if not isinstance(item, int))
-        wholes: Any = [w for w in self.recipes.holders.get(rare, ()) if {*items} <= {*w.value}]
+        holders: Any = self.recipes.holders.get(rare, ())
+        wholes = [whole for whole in holders if {*items} <= {*whole.value}]
         readable = [w for w in wholes if w in shapes and shapes[w].ready < self.before]
         if value in readable:
             yield self._step(value, "shape", shapes[value])

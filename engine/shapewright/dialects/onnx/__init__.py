@@ -28,6 +28,10 @@ class Onnx(Dialect):
     def read(self, source: Any, options: ReadOptions) -> Model:
         from shapewright.dialects.onnx.reader import read
 
+        if files.is_ir_model(source):
+            from shapewright.dialects.onnx.writing.ir_models import split
+
+            source = split(source)[0]
         return read(source, options)
 
     def annotate(self, source: Path, target: Path, shapes: Shapes) -> Sequence[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from shapewright.dialects.onnx.default_graphs import with_default_graphs
 from shapewright.dialects.onnx.dimensions import Dimensions
-from shapewright.dialects.onnx.files import encoding_of, is_ir_model
+from shapewright.dialects.onnx.files import encoding_of
 from shapewright.dialects.onnx.graphs import GraphReader
 from shapewright.dialects.onnx.operators import Operators, qualified
 from shapewright.dialects.onnx.schema import TENSOR_FIELDS, messages, packed, packed_with_nodes
@@ -32,10 +32,6 @@ def _message(source: Any, value_limit: int) -> Any:
         from shapewright.dialects.onnx.encodings import load_text
 
         return load_text(source)
-    if is_ir_model(source):
-        from shapewright.dialects.onnx.writing.ir_models import split
-
-        return split(source)[0]
     if not isinstance(source, Path | bytes):
         return source
     data = skeleton(source, messages.ModelProto, TENSOR_FIELDS, value_limit)

@@ -35,7 +35,7 @@ class Proof:
 
     def mode(self, body: Body, node: Node) -> Mode | None:
         choice = self._modes.get((body.name, node.name))
-        return choice and choice.options[0].detail
+        return choice.options[0].detail if choice else None
 
     def _follow(self, body: Body) -> None:
         for node in body.nodes:

@@ -12,7 +12,6 @@ from shapewright.dialects.onnx.operators import Operators, qualified
 from shapewright.dialects.onnx.schema import TENSOR_FIELDS, messages
 from shapewright.dialects.onnx.writing import editing, files, records, steps, weights
 from shapewright.dialects.onnx.writing.traversal import bodies, subgraphs
-from shapewright.errors import InputError
 from shapewright.formats import protobuf
 from shapewright.formats.files import blaming
 from shapewright.formats.weights import Weights
@@ -59,10 +58,8 @@ class OnnxDraft:
         return Counter(qualified(node.domain, node.op_type, "") for node in nodes)
 
     def edit(self, model: Model, edits: Mapping[str, Edits]) -> None:
-        if self.skeleton.training_info:
-            with blaming(self._options.name):
-                raise InputError("a model with training graphs cannot be rewritten")
-        editing.edit(self.skeleton, self._opsets()[0], model, edits)
+        with blaming(self._options.name):
+            editing.edit(self.skeleton, self._opsets()[0], model, edits)
 
     def inline_functions(self, has_rule: Callable[[str], bool]) -> None:
         if self.skeleton.functions:

@@ -11,13 +11,15 @@ from typing import Any
 from shapewright.dialects.onnx.operators import Operators, qualified
 from shapewright.dialects.onnx.writing import wiring
 from shapewright.dialects.onnx.writing.steps import Builder
-from shapewright.dialects.onnx.writing.traversal import nested, stated_axes
+from shapewright.dialects.onnx.writing.traversal import bodies, nested, stated_axes, subgraphs
+from shapewright.errors import InputError
 from shapewright.graph import CONSTANT, INPUT, FunctionRef, Graph, Model, Node
 from shapewright.graph.edits import Edits
 
 
 def edit(skeleton: Any, opset: int, model: Model, edits: Mapping[str, Edits]) -> None:
     """`model` is what the skeleton reads as, and `edits` go by the names of its graphs."""
+    _refuse_hidden_readers(skeleton)
     _Editor(skeleton, skeleton.graph, opset, model, edits).edit(skeleton.graph, model.graph)
     for function in skeleton.functions:
         read = model.functions[_name(function)]
@@ -26,6 +28,17 @@ def edit(skeleton: Any, opset: int, model: Model, edits: Mapping[str, Edits]) ->
         if "" in used and "" not in Operators(function.opset_import, {}).opsets:
             function.opset_import.add(domain="", version=opset)
     _drop_uncalled_functions(skeleton)
+
+
+def _refuse_hidden_readers(skeleton: Any) -> None:
+    """These graphs read tensors that the model, as we read it, does not say are read."""
+    if skeleton.training_info:
+        raise InputError("a model with training graphs cannot be rewritten")
+    local = {(function.domain, function.name) for function in skeleton.functions}
+    nodes = (node for body in bodies(skeleton) for node in body.node) if local else ()
+    passed = any(subgraphs(node) for node in nodes if (node.domain, node.op_type) in local)
+    if passed or any(a.HasField("g") for f in skeleton.functions for a in f.attribute_proto):
+        raise InputError("a model whose functions take graphs as attributes cannot be rewritten")
 
 
 class _Editor:
