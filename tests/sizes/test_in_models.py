@@ -1,6 +1,8 @@
 """Empty inputs, relations and floats in whole models, against their runtimes."""
 
 import itertools
+import re
+from pathlib import Path
 
 import numpy as np
 import onnx.parser
@@ -11,6 +13,7 @@ import shapewright
 from shapewright.cli.main import main
 from shapewright.report.abbreviation import abbreviate
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 HEADER = '<ir_version: 9, opset_import: ["": 18]>'
 
 LAYER = """
@@ -164,6 +167,24 @@ def test_the_table_names_a_long_repeated_part_once(tmp_path):
     printed = table(tmp_path, DECODER, "--all")
     assert "_s1 = " in printed
     assert max(len(line) for line in printed.splitlines()) < 200
+
+
+@pytest.mark.parametrize(
+    ("file", "words", "count"),
+    [("unet.onnx", [], 0), ("classifier.pb", ["--input", "image=[batch, h, w, 3]"], 4)],
+)
+def test_the_demo_prints_no_needless_max(file, words, count):
+    """Each part of a printed `max` is the greater at some size that `requires` allows."""
+    command = ["infer", str(EXAMPLES / file), *words]
+    assert "max(" not in CliRunner().invoke(main, command).output
+    listed, _, rest = CliRunner().invoke(main, [*command, "--all"]).output.partition("requires\n")
+    requires = " and ".join(re.findall(r"^  (.+)", rest, re.MULTILINE))
+    valid = [{"h": n, "w": n} for n in range(1, 33) if eval(requires, {"h": n, "w": n})]
+    pairs = set(re.findall(r"max\(([^,]+), (\d+)\)", listed))
+    assert (len(pairs), "max(" in listed) == (count, count > 0)
+    for a, b in pairs:
+        assert any(eval(f"{a} < {b}", sizes) for sizes in valid)
+        assert any(eval(f"{a} > {b}", sizes) for sizes in valid)
 
 
 def test_abbreviated_formulas_keep_their_values():
