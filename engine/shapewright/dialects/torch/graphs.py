@@ -112,9 +112,9 @@ class GraphBuilder:
                 self.add(name, *self._call(name, op, by_name(op, node["inputs"])), results)
 
     def graph(self, returns: list[Ref], **fields: Any) -> Graph:
-        annotations = Annotations(
-            partial(_records, self._program.formulas, self._body, self._values)
-        )
+        # The rest of the JSON is the larger part, and need not outlive the reading.
+        tables = {key: self._body.get(key) for key in ("tensor_values", "sym_int_values")}
+        annotations = Annotations(partial(_records, self._program.formulas, tables, self._values))
         fields |= {"annotations": annotations, "name_scopes": self._scopes}
         return Graph(self.nodes, self._name, returns=tuple(returns), **fields)
 

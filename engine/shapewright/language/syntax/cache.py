@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import hashlib
 import importlib
 import json
 import os
 import re
 import threading
+from _blake2 import blake2b  # The same as hashlib's, whose import loads 4 MiB of OpenSSL.
 from pathlib import Path
 from typing import Any, Final
 
@@ -67,7 +67,7 @@ def package_folder(name: str) -> Path:
 
 
 def _digest(data: bytes) -> str:
-    return hashlib.blake2b(data, digest_size=16).hexdigest()
+    return blake2b(data, digest_size=16).hexdigest()
 
 
 def _folder() -> Path:
