@@ -1,8 +1,10 @@
 """Measures whole commands on a model of 512 MiB, against the same graph with tiny weights.
 
 docs/performance.md gives the method. The files, of up to 1 GiB at a time, go to a temporary folder.
+The environment variable LAYERS sets how many tensors share the 512 MiB.
 """
 
+import math
 import os
 import sys
 import tempfile
@@ -13,8 +15,9 @@ import click
 import synthetic
 from measuring import isolated, print_setting, print_table, process_cost
 
-LAYERS = 512
-TINY, HEAVY = 8, 512
+HEAVY_BYTES = 512 << 20
+LAYERS = int(os.environ.get("LAYERS", "512"))
+TINY, HEAVY = 8, math.isqrt(HEAVY_BYTES // 4 // LAYERS)
 """The side of each layer's square of float32."""
 
 ROUNDS = 7
@@ -88,12 +91,17 @@ def tf_model(path, side, kind="GraphDef", in_function=False):
 
 
 def tflite_model(path, side):
+    """As from a converter, it has small constants that are read among its weights."""
+    import numpy as np
+
     from shapewright.dialects.tflite.building import ModelBuilder
 
     builder = ModelBuilder()
     graph = builder.subgraph()
     x = graph.input("float32", [-1, side], "x0")
     for i, array in enumerate(kernels(side)):
+        inputs = [x, graph.constant(np.array([-1, side], np.int32), f"shape{i}")]
+        graph.add("RESHAPE", inputs, [x := graph.tensor("float32", [-1, side], f"flat{i}")])
         inputs = [x, graph.constant(array, f"w{i}"), None]
         graph.add("FULLY_CONNECTED", inputs, [x := graph.tensor("float32", [-1, side], f"y{i}")])
     graph.table.outputs = [x]

@@ -141,6 +141,8 @@ class _Walk(NamedTuple):
     stand_in: Callable[[list[range]], bytes]
 
     def read(self, start: int, stop: int) -> bytes:
+        if start == stop:
+            return b""
         self.file.seek(start)
         return self.file.read(stop - start)
 

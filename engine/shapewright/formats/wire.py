@@ -1,5 +1,6 @@
 """Protobuf's wire format: where the fields of a message lie in a file, without their content."""
 
+import functools
 from collections.abc import Iterator
 from typing import BinaryIO, Final, NamedTuple
 
@@ -58,6 +59,7 @@ def fields(file: BinaryIO, start: int, stop: int, shortest: int = 0) -> Iterator
         start += at
 
 
+@functools.lru_cache(maxsize=1024)
 def header(number: int, size: int) -> bytes:
     """What goes before the `size` bytes of a delimited field."""
     encoded = bytearray()

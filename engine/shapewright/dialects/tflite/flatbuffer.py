@@ -19,7 +19,7 @@ MAX_TEXT_BYTES: Final = 1 << 20
 """The longest name that is read. Converters join the names of all the ops that they fuse."""
 
 _DAMAGED: Final = "the file is truncated or damaged"
-_LARGE: Final = 1 << 16
+_FAR: Final = 1 << 20
 
 
 class _Bounded:
@@ -52,12 +52,23 @@ class Flatbuffer:
         if (version := self.model.Version()) != VERSION:
             raise InputError(f"the schema's version is {version}, and only {VERSION} can be read")
         self.buffer_count: int = self.model.BuffersLength()
+        self._released_at = 0
+        # One that leads outside the file is refused now, though its bytes may never be asked for.
         for index in range(self.buffer_count):
-            self._check_buffer(index)
+            self.buffer(index)
+
+    def buffer_table(self, index: int) -> Any:
+        """It lies among the weights, which the system maps along with it until told to let go."""
+        table = self.model.Buffers(within(index, self.buffer_count, "buffer"))
+        can_release = isinstance(self.data, _Mapped) and hasattr(mmap, "MADV_DONTNEED")
+        if can_release and abs(table._tab.Pos - self._released_at) >= _FAR:
+            self.data.madvise(mmap.MADV_DONTNEED)
+            self._released_at = table._tab.Pos
+        return table
 
     def buffer(self, index: int) -> memoryview:
         """The bytes of a buffer, not yet read."""
-        buffer = self.model.Buffers(within(index, self.buffer_count, "buffer"))
+        buffer = self.buffer_table(index)
         # An offset of 1 is what a converter writes until it knows the real one.
         if (offset := buffer.Offset()) > 1:
             return self.stretch(offset, buffer.Size())
@@ -70,12 +81,6 @@ class Flatbuffer:
                 f"{_DAMAGED}: it has {len(self.data):,} bytes, and refers to {offset + size:,}"
             )
         return memoryview(self.data)[offset : offset + size]
-
-    def _check_buffer(self, index: int) -> None:
-        is_large = len(self.buffer(index)) >= _LARGE
-        # A buffer's length lies just before its data, and the system maps that data along with it.
-        if is_large and isinstance(self.data, _Mapped) and hasattr(mmap, "MADV_DONTNEED"):
-            self.data.madvise(mmap.MADV_DONTNEED)
 
 
 def _map(path: Path) -> _Mapped:

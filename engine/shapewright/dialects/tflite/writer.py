@@ -56,7 +56,7 @@ def write_annotated(source: Path, target: Path, shapes: Shapes) -> None:
         if _place(file.model, _EXTERNAL_BUFFERS) and _folder(source) != _folder(target):
             raise InputError("its weights lie in other files, so a copy must be in the same folder")
         front = _front(file.model, _changes(file.model, shapes))
-        outer = dict(_outer_offsets(file.model))
+        outer = dict(_outer_offsets(file))
         if len(front) + min(outer.values(), default=len(file.data)) > _MAX_BYTES:
             raise InputError("with its shapes, the flatbuffer would be larger than 2 GiB")
     with blaming(target):
@@ -128,9 +128,10 @@ def _loosened(subgraph: Any) -> Iterator[tuple[int, Change]]:
             yield i, change
 
 
-def _outer_offsets(model: Any) -> Iterator[tuple[int, int]]:
+def _outer_offsets(file: Flatbuffer) -> Iterator[tuple[int, int]]:
     """The place and value of each offset that counts from the start of the file."""
-    for buffer in map(model.Buffers, range(model.BuffersLength())):
+    model = file.model
+    for buffer in map(file.buffer_table, range(file.buffer_count)):
         if buffer.Offset() > 1:
             yield _place(buffer, _BUFFER_OFFSET), buffer.Offset()
     for subgraph in map(model.Subgraphs, range(model.SubgraphsLength())):
