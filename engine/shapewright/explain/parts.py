@@ -45,12 +45,9 @@ def parts_of(fact: Fact) -> dict[Part, Any]:
 
 def part_of(fact: Fact, part: Part) -> Any:
     """UNKNOWN if the fact has no such part. An axis, which most are, is found at once."""
-    if (
-        part.kind == "axis"
-        and type(fact.shape) is tuple
-        and part.position in range(len(fact.shape))
-    ):
-        return fact.shape[part.position]
+    (kind, position), shape = part, fact.shape
+    if kind == "axis" and type(shape) is tuple and position is not None:
+        return shape[position] if 0 <= position < len(shape) else UNKNOWN
     return parts_of(fact).get(part, UNKNOWN)
 
 
