@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import heapq
 from collections.abc import Hashable, Iterable, Iterator, Mapping, MutableMapping
 from typing import Any, Final
@@ -14,6 +15,7 @@ from shapewright.solver.context import Context
 from shapewright.solver.evaluation import Evaluator
 from shapewright.solver.outcome import Outcome, excused, under
 from shapewright.solver.plan import Frame, Plan, Step
+from shapewright.solver.writers import last_writer
 
 # Each round only narrows what the last left true, so stopping early is sound.
 MAX_ROUNDS: Final = 32
@@ -41,28 +43,29 @@ class Scope(Evaluator):
             outcome = results[step.name] = evaluate(step)
             if not outcome.plain:
                 self._note(step, outcome)
-                if outcome.conditions and not outcome.guard and self.plan.always_runs(step):
-                    self._learn_early(step, outcome)
+                if outcome.conditions and self.plan.always_runs(step):
+                    self._learn_early(step)
         self.settle()
 
-    def _learn_early(self, step: Step, outcome: Outcome) -> None:
+    def _learn_early(self, step: Step) -> None:
         """Most constraints come in the first layers, and the rest then needs only one pass.
 
         Past a few, each puts the next off until twice its depth, which keeps the work linear.
         """
         depth = self.plan.depths.get(step.name, 0)
-        if depth < self._calm_until or self._awaits_writers():
+        if depth < self._calm_until or not self._settle_cells():
             return
-        if self.knowledge.learn([(condition, step.name) for condition in outcome.conditions]):
+        outcome = self.results[step.name]
+        if not outcome.guard and self.knowledge.learn([(c, step.name) for c in outcome.conditions]):
             if len(self.knowledge.constraining) >= MAX_EAGER_NODES:
                 self._calm_until = 2 * depth + 1
             self._learn()
             self._next_round()
             self._propagate()
 
-    def _awaits_writers(self) -> bool:
-        """Whether some outcome rests on a cell, and so is not true until the pass has ended."""
-        return False
+    def _settle_cells(self) -> bool:
+        """Makes true what was read of cells. False if a writer that is still to come may undo it."""
+        return True
 
     def settle(self) -> None:
         self._propagate()
@@ -169,15 +172,31 @@ class MainScope(Scope):
         self.readers: dict[Hashable, dict[str, None]] = {}
         self.writers: dict[str, None] = {}
         self.unwritten: dict[Cell, None] = {}
+        self._reads_undeclared = False
+        self._is_widened = False
+        """Whether a write has made some cell hold more than it declares."""
 
-    def _awaits_writers(self) -> bool:
-        return bool(self.readers)
+    def _settle_cells(self) -> bool:
+        if not self.readers:
+            return True
+        # Any node may let a handle escape, which counts as a write unless the cell is declared.
+        if self._reads_undeclared:
+            return False
+        if self._last_writer is not None and self._last_writer not in self.results:
+            return False
+        self._propagate()
+        return True
+
+    @functools.cached_property
+    def _last_writer(self) -> str | None:
+        return last_writer(self.context, self.plan)
 
     def _note(self, step: Step, outcome: Outcome) -> None:
         super()._note(step, outcome)
         self.context.calls.refill()
         for cell, held in self.reads.items():
             self.readers.setdefault(cell.key, {})[step.name] = None
+            self._reads_undeclared |= cell.initial is DEAD
             if held is DEAD:
                 self.unwritten[cell] = None
         self.reads.clear()
@@ -187,7 +206,9 @@ class MainScope(Scope):
                 self._write(effect)
 
     def _write(self, write: Write) -> None:
-        if self.context.cells.write(*write):
+        cells = self.context.cells
+        if cells.write(*write):
+            self._is_widened |= cells.read(write.cell) != write.cell.initial
             self._schedule(self.readers.get(write.cell.key, ()))
 
     def _propagate(self) -> None:
@@ -203,6 +224,6 @@ class MainScope(Scope):
     def _next_round(self) -> None:
         """Cells start again, since `[a]` and `[b]` relax to less than `[a]` once `b` is `a`."""
         super()._next_round()
-        if self.writers:
+        if self._is_widened:
             self.context.cells.written.clear()
             self._schedule([*self.writers, *[n for names in self.readers.values() for n in names]])

@@ -149,6 +149,7 @@ class Compiler(Emitter):
         if local := scope.functions.get(node.name):
             return code.let(local.call(*[self.expression(argument, scope) for argument in plain]))
         defined = self.linker.function(self.unit, node.name)
+        code.builtins |= defined.builtins if defined else {node.name}
         function = code.callee(defined) if defined else code.constant(BUILTINS[node.name])
         if len(plain) < len(node.arguments):
             spread = self.items(node.arguments, scope)
@@ -161,6 +162,10 @@ class Compiler(Emitter):
         match None if defined else node.name, values:
             case "len", [items]:
                 return code.shortcut(code.are(tuple, items), f"len({items})", general)
+            case "known", [x]:
+                return code.shortcut(f"type({x}) is bool or type({x}) is int", "True", general)
+            case "followed", [x]:
+                return code.shortcut(code.are(Fact, x), f"{x}.value is not None", general)
             case "zip", [a, b]:
                 test = f"{code.are(tuple, a, b)} and len({a}) == len({b})"
                 return code.shortcut(test, f"tuple(zip({a}, {b}))", general)

@@ -57,8 +57,11 @@ class Piece:
 class Function:
     """A piece as a function of a trial. Most never run, so each is compiled when first called."""
 
-    def __init__(self, piece: Piece, parameters: Iterable[Value], names: dict[str, Any]) -> None:
+    def __init__(
+        self, piece: Piece, parameters: Iterable[Value], names: dict[str, Any], builtins: set[str]
+    ) -> None:
         self._piece, self._parameters, self._names = piece, ", ".join(parameters), names
+        self.builtins = builtins
 
     @property
     def source(self) -> str:
@@ -87,6 +90,8 @@ class Program:
         self._numbers = itertools.count()
         self._piece = Piece()
         self.constants: dict[Value, Any] = {}
+        self.builtins: set[str] = set()
+        """Those that the code may call, through other definitions too."""
 
     def constant(self, value: Any) -> Value:
         name = f"k{next(self._numbers)}"
@@ -183,7 +188,7 @@ class Program:
         return piece.result
 
     def function(self, piece: Piece, *parameters: Value) -> Function:
-        return Function(piece, parameters, self._names)
+        return Function(piece, parameters, self._names, self.builtins)
 
     def lifted(self, piece: Piece, *parameters: Value) -> Lifted:
         free = sorted(piece.used - piece.own - set(parameters))

@@ -92,6 +92,7 @@ class CompiledRule:
             )
 
         self._body = code.function(code.piece(write), attrs, inputs, node).compiled
+        self.may_write = "write" in code.builtins
 
     def _outputs(self, compiler: Compiler, scope: Environment) -> Value:
         values = [signature.output(compiler, port, scope) for port in self._ports]
