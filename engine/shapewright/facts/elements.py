@@ -80,7 +80,10 @@ def _lifted(
         if a is UNKNOWN or b is UNKNOWN:
             return UNKNOWN
         result = operation(a, b)
-        return result if type(result) is bool else tracked(result)
+        is_light = type(result) is bool or (
+            isinstance(result, TERMS) and result.weight <= MAX_WEIGHT
+        )
+        return result if is_light else tracked(result)
 
     return apply
 
@@ -106,7 +109,8 @@ equal: Final[Callable[[Any, Any], Maybe]] = _lifted(operator.eq, sizes.equal, re
 
 def multiply(a: Any, b: Any) -> Any:
     if type(a) is int and type(b) is int:
-        return tracked(a * b)
+        result = a * b
+        return result if -_TOO_LARGE < result < _TOO_LARGE else UNKNOWN
     if (type(a) is int and a == 0 and b is UNKNOWN) or (type(b) is int and b == 0 and a is UNKNOWN):
         return 0
     return _product(a, b)
@@ -156,9 +160,9 @@ def product(items: Sequence[Any]) -> Any:
             terms.append(item)
         else:
             return functools.reduce(multiply, items, 1)
-    if not terms or tracked(number) is UNKNOWN:
-        return tracked(number)
-    return multiply(functools.reduce(_product, terms), number)
+    if not -_TOO_LARGE < number < _TOO_LARGE:
+        return UNKNOWN
+    return multiply(functools.reduce(_product, terms), number) if terms else number
 
 
 def _rounding(

@@ -17,6 +17,7 @@ Leaf: TypeAlias = Callable[[Any, Any], Any]
 
 _LISTS: Final = (tuple, Open)
 _CONSTANT: Final = frozenset({int, float, bool, str, type(None), Unknown})
+_PLAIN: Final = frozenset({int, str})
 _NUMERIC: Final = (int, float, Expr, Condition, Real)
 
 
@@ -153,12 +154,16 @@ def _combine_facts(a: Fact, b: Fact, differ: Leaf) -> Fact:
 
 def equal(a: Any, b: Any) -> Maybe:
     """Whether two values, lists among them, are the same."""
-    if type(a) is Unknown or type(b) is Unknown:
+    if type(a) is type(b) and type(a) in _PLAIN:
+        return bool(a == b)
+    if a is UNKNOWN or b is UNKNOWN:
         return UNKNOWN
     if isinstance(a, _NUMERIC) and isinstance(b, _NUMERIC):
         return elements.equal(a, b)
     if type(a) is tuple and type(b) is tuple:
-        return elements.all_of(map(equal, a, b)) if len(a) == len(b) else False
+        if len(a) != len(b) or _PLAIN.issuperset(map(type, a + b)):
+            return bool(a == b)
+        return elements.all_of(map(equal, a, b))
     if type(a) in _LISTS and type(b) in _LISTS:
         a, b = lists.as_open(a), lists.as_open(b)
         same_length = elements.equal(a.length, b.length)

@@ -42,8 +42,9 @@ class _Result(NamedTuple):
 
 
 class Calls:
-    def __init__(self, context: Context) -> None:
-        self.context = context
+    """It holds no context, so that a model without calls is freed as soon as it is dropped."""
+
+    def __init__(self) -> None:
         self.stack: list[str] = []
         self._plans: dict[FunctionRef, Plan] = {}
         self.ports: dict[FunctionRef, Mapping[str, int]] = {}
@@ -58,23 +59,21 @@ class Calls:
         """Every body that was solved, the latest first, with those that failed or are stale."""
         return [result.scope for result in reversed(self._results.values())]
 
-    def graph(self, name: str) -> Graph:
-        graph = self.context.model.functions.get(name)
-        if graph is None:
-            raise Overrun(f"the model has no usable function {name!r}")
-        return graph
-
-    def arity(self, function: FunctionRef) -> tuple[int, int]:
-        graph = self.graph(function.name)
+    def arity(self, context: Context, function: FunctionRef) -> tuple[int, int]:
+        graph = _graph(context, function.name)
         if graph.lists is not None:
             with self._inside(function):
-                graph = self._plan(function).graph
+                graph = self._plan(context, function).graph
         return len(graph.parameters), len(graph.returns)
 
     def call(
-        self, trial: Trial, function: FunctionRef, arguments: Sequence[Fact | None]
+        self,
+        context: Context,
+        trial: Trial,
+        function: FunctionRef,
+        arguments: Sequence[Fact | None],
     ) -> tuple[Fact, ...]:
-        result = self._result(function, tuple(arguments))
+        result = self._result(context, function, tuple(arguments))
         trial.reads.update(result.reads)
         if result.errors:
             raise CallFailure(result.errors)
@@ -92,11 +91,15 @@ class Calls:
         trial.effects += [*result.effects, Call(result.scope)]
         return outputs
 
-    def _result(self, function: FunctionRef, arguments: tuple[Fact | None, ...]) -> _Result:
+    def _result(
+        self, context: Context, function: FunctionRef, arguments: tuple[Fact | None, ...]
+    ) -> _Result:
         result = None if function.name in self.stack else self._results.get((function, arguments))
-        if result is None or not self.context.cells.still_hold(result.reads):
+        if result is None or not context.cells.still_hold(result.reads):
             with self._inside(function):
-                result = self._results[function, arguments] = self._solve(function, arguments)
+                result = self._results[function, arguments] = self._solve(
+                    context, function, arguments
+                )
         return result
 
     @contextmanager
@@ -114,14 +117,16 @@ class Calls:
         finally:
             self.stack.pop()
 
-    def _solve(self, function: FunctionRef, arguments: tuple[Fact | None, ...]) -> _Result:
-        plan = self._plan(function)
+    def _solve(
+        self, context: Context, function: FunctionRef, arguments: tuple[Fact | None, ...]
+    ) -> _Result:
+        plan = self._plan(context, function)
         names = plan.graph.parameters
         if len(arguments) > len(names):
             raise Failure(f"{function.name!r} takes {len(names)} inputs, not {len(arguments)}")
         given = dict.fromkeys(names) | dict(zip(names, arguments, strict=False))
-        scope = Scope(self.context, plan, given, {})
-        scope.knowledge.relate(self.context.relations)
+        scope = Scope(context, plan, given, {})
+        scope.knowledge.relate(context.relations)
         scope.solve()
         found = [condition for condition, _ in (*scope.knowledge.constraints, *scope.conditions())]
         effects = once_each(effect for effect in scope.effects() if type(effect) is not Call)
@@ -134,15 +139,22 @@ class Calls:
             [e for e in effects if type(e) is Problem and e.kind == "error"],
         )
 
-    def _plan(self, function: FunctionRef) -> Plan:
+    def _plan(self, context: Context, function: FunctionRef) -> Plan:
         if function not in self._plans:
-            graph, ports = instantiate(self.context, self.graph(function.name), function.attrs)
-            plan, self.ports[function] = self.context.plan(graph), ports
+            graph, ports = instantiate(context, _graph(context, function.name), function.attrs)
+            plan, self.ports[function] = context.plan(graph), ports
             for name, _ in graph.returns:
                 if name not in graph.nodes:
                     plan.refuse(f"it returns an output of {name!r}, which does not exist")
             self._plans[function] = plan
         return self._plans[function]
+
+
+def _graph(context: Context, name: str) -> Graph:
+    graph = context.model.functions.get(name)
+    if graph is None:
+        raise Overrun(f"the model has no usable function {name!r}")
+    return graph
 
 
 def _is_local(symbol: Symbol, scope: Scope) -> bool:

@@ -50,23 +50,25 @@ class Caller(Protocol):
 
     def refill(self) -> None: ...
     def bodies(self) -> list[Any]: ...
-    def arity(self, function: FunctionRef) -> tuple[int, int]: ...
+    def arity(self, context: Context, function: FunctionRef) -> tuple[int, int]: ...
     def call(
-        self, trial: Trial, function: FunctionRef, arguments: Sequence[Fact | None]
+        self,
+        context: Context,
+        trial: Trial,
+        function: FunctionRef,
+        arguments: Sequence[Fact | None],
     ) -> tuple[Fact, ...]: ...
 
 
 class Context:
     """Also the host that rules see."""
 
-    def __init__(
-        self, model: Model, rules: RuleSet, value_limit: int, caller: Callable[[Context], Caller]
-    ) -> None:
+    def __init__(self, model: Model, rules: RuleSet, value_limit: int, calls: Caller) -> None:
         self.model, self.rules, self.value_limit = model, rules, value_limit
         self.relations: frozenset[Condition] = frozenset()
         """What the user assumes of the sizes, which holds inside every function too."""
         self.cells = CellStore()
-        self.calls = caller(self)
+        self.calls = calls
         self.compiled = _Compiled(rules)
         self._roles: dict[str, str] = {}
         self._memo: dict[tuple[Any, ...], Outcome] = {}
@@ -125,7 +127,8 @@ class Context:
                 outputs = rule.apply(trial, node.attrs.fields, inputs[:own], view)
             elif node.op in self.model.functions:
                 function = FunctionRef(node.op, node.attrs)
-                facts, ports = self.calls.call(trial, function, inputs), self.calls.ports[function]
+                facts = self.calls.call(self, trial, function, inputs)
+                ports = self.calls.ports[function]
                 outputs = Outputs(tuple([fact or ANY_TENSOR for fact in facts]), ports, True, ())
             else:
                 return _nothing_known(node, inputs, trial, "no rule", self._lack_of_rule(node))
@@ -156,10 +159,10 @@ class Context:
         )
 
     def call(self, trial: Trial, function: FunctionRef, arguments: Sequence[Fact]) -> Any:
-        return self.calls.call(trial, function, arguments)
+        return self.calls.call(self, trial, function, arguments)
 
     def arity(self, function: FunctionRef) -> tuple[int, int]:
-        return self.calls.arity(function)
+        return self.calls.arity(self, function)
 
     def read(self, cell: Cell) -> Any:
         return self.cells.read(cell)

@@ -30,7 +30,7 @@ class Task(NamedTuple):
 
     def solve(self, earlier: Context | None = None) -> MainScope:
         """`earlier` served a task with the same rules and conditions, and lends its memo."""
-        context = Context(self.model, self.rules, self.value_limit, Calls)
+        context = Context(self.model, self.rules, self.value_limit, Calls())
         if earlier:
             context.inherit(earlier)
         scope = MainScope(context, context.plan(self.model.graph), {}, self.claims)

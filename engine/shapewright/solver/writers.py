@@ -12,33 +12,39 @@ from shapewright.solver.plan import Plan
 
 def last_writer(context: Context, plan: Plan) -> str | None:
     """The last node that may write, whatever its inputs are and whichever branches it takes."""
-    nodes: dict[Any, bool] = {}
-    functions: dict[str, bool] = {}
-
-    def writes(node: Node) -> bool:
-        key = (node.op, node.version, node.attrs.key)
-        if key not in nodes:
-            rule = context.rule(node)
-            own = rule.may_write if rule else body_writes(node.op)
-            nodes[key] = own or any(map(leads_to_write, node.attrs.fields.values()))
-        return nodes[key]
-
-    def leads_to_write(attribute: Any) -> bool:
-        if type(attribute) is FunctionRef:
-            return body_writes(attribute.name) or leads_to_write(tuple(attribute.attrs.values()))
-        if type(attribute) is tuple:
-            return any(map(leads_to_write, attribute))
-        return type(attribute) is AttrRef
-
-    def body_writes(name: str) -> bool:
-        if name not in functions:
-            functions[name] = True  # As long as it is being looked into, for one that calls itself.
-            body = context.model.functions.get(name)
-            functions[name] = body is not None and any(map(writes, body.nodes.values()))
-        return functions[name]
-
-    backwards = list(plan.nodes())[::-1]
+    nodes, writers = list(plan.nodes()), _Writers(context)
     try:
-        return next((node.name for node in backwards if writes(node)), None)
+        return next((node.name for node in reversed(nodes) if writers.node(node)), None)
     except (InputError, RecursionError):
-        return backwards[0].name
+        return nodes[-1].name
+
+
+class _Writers:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._nodes: dict[Any, bool] = {}
+        self._functions: dict[str, bool] = {}
+
+    def node(self, node: Node) -> bool:
+        key = (node.op, node.version, node.attrs.key)
+        if key not in self._nodes:
+            rule = self._context.rule(node)
+            itself = rule.may_write if rule else self._function(node.op)
+            self._nodes[key] = itself or any(map(self._attribute, node.attrs.fields.values()))
+        return self._nodes[key]
+
+    def _attribute(self, value: Any) -> bool:
+        if type(value) is FunctionRef:
+            return self._function(value.name) or self._attribute(tuple(value.attrs.values()))
+        if type(value) is tuple:
+            return any(map(self._attribute, value))
+        # The caller may pass any function.
+        return type(value) is AttrRef
+
+    def _function(self, name: str) -> bool:
+        if name not in self._functions:
+            # One that calls itself is taken to write.
+            self._functions[name] = True
+            body = self._context.model.functions.get(name)
+            self._functions[name] = body is not None and any(map(self.node, body.nodes.values()))
+        return self._functions[name]

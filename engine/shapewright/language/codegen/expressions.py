@@ -141,6 +141,10 @@ class Compiler(Emitter):
         if name := _STORED_FIELDS.get(node.name):
             test = f"{code.are(Fact, base)} and {base} is not DEAD"
             return code.shortcut(test, f"{base}.{name}", general)
+        if node.name == "value":
+            return code.shortcut(
+                f"{code.are(Fact, base)} and {base}.value", f"{base}.value", general
+            )
         return code.let(general)
 
     def _functioncall(self, node: s.FunctionCall, scope: Environment) -> Value:

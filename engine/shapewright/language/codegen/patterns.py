@@ -80,6 +80,8 @@ class Patterns:
             known = code.use(self.scope.values[name])
             self.compiler.observed(known, value)
             unified = f"{code.constant(_unified)}(trial, {code.constant(name)}, {known}, {value})"
+            if name in self.shared:
+                unified = f"{value} if {known} is None else {unified}"
             value = code.shortcut(f"{known} == {value}", known, unified)
             self.compiler.checked()
         self.fresh.discard(name)

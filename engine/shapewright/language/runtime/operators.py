@@ -130,6 +130,8 @@ def unsupported(subject: Any, where: str) -> NoReturn:
 
 
 def field(base: Any, name: str) -> Any:
+    if base is UNKNOWN:
+        return UNKNOWN
     if base is DEAD:
         raise Unreached
     if type(base) is Fact:
@@ -139,8 +141,6 @@ def field(base: Any, name: str) -> Any:
             return getattr(base, name)
     elif type(base) is Record and name in base.fields:
         return base.fields[name]
-    elif base is UNKNOWN:
-        return UNKNOWN
     raise TypeError(f"{show(base)} has no field `{name}`")
 
 
@@ -152,11 +152,11 @@ def updated(trial: Trial, base: Any, changes: Mapping[str, Any]) -> Any:
         field(base, name)
     if type(base) is Record:
         return Record({**base.fields, **changes})
-    kept = None if changes.keys() & {"dtype", "shape"} else base.value
-    held = variants.without_value(base.contents)
-    parts = {**base._asdict(), "value": kept, "contents": held, **changes}
-    fact = tensor(trial, parts["dtype"], parts["shape"], parts["contents"])
-    return fact if parts["value"] is None else with_value(fact, parts["value"])
+    dtype, shape, value, contents = base
+    value = changes.get("value", None if "dtype" in changes or "shape" in changes else value)
+    contents = changes["contents"] if "contents" in changes else variants.without_value(contents)
+    fact = tensor(trial, changes.get("dtype", dtype), changes.get("shape", shape), contents)
+    return fact if value is None else with_value(fact, value)
 
 
 def tensor(trial: Trial, dtype: Any, shape: Any, contents: Any = UNKNOWN) -> Fact:

@@ -63,9 +63,12 @@ class Naming:
 
     def outputs(self, facts: Sequence[Fact]) -> tuple[Fact, ...]:
         # All axes come first, so a size that is also an element is named as a size.
-        named = [self._shape(port, fact) for port, fact in enumerate(facts)]
-        result = tuple([self._value(port, fact) for port, fact in enumerate(named)])
-        return result if self.depth is None else lattice.substitute(result, self._rename)
+        named, has_placeholders = list(facts), self.depth is not None
+        ports = [i for i, fact in enumerate(facts) if has_placeholders or has_unknowns(fact)]
+        for step in (self._shape, self._value):
+            for port in ports:
+                named[port] = step(port, named[port])
+        return lattice.substitute(tuple(named), self._rename) if has_placeholders else tuple(named)
 
     def _shape(self, port: int, fact: Fact) -> Fact:
         if fact is None or fact is DEAD:

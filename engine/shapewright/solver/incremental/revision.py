@@ -52,7 +52,7 @@ class Revision(MainScope):
     """Starts from the state of an earlier scope, which it never changes."""
 
     def __init__(self, old: MainScope, task: Task, plan: Plan) -> None:
-        context = Context(task.model, task.rules, task.value_limit, Calls)
+        context = Context(task.model, task.rules, task.value_limit, Calls())
         context.inherit(old.context)
         context.cells = old.context.cells
         super().__init__(context, plan, {}, task.claims)

@@ -26,6 +26,8 @@ def sum_(_trial: Trial, values: Any) -> Any:
 
 @builtin
 def prod(_trial: Trial, values: Any) -> Any:
+    if type(values) is tuple:
+        return elements.product(values)
     return lists.element_count(as_list(values))
 
 

@@ -20,7 +20,8 @@ from shapewright.language.runtime.trial import Failure, Trial
 def broadcast(trial: Trial, *shapes: Any) -> Items:
     """The shape that NumPy's broadcasting gives."""
     result: Items = ()
-    for shape in map(as_list, shapes):
+    for given in shapes:
+        shape = given if type(given) is tuple else as_list(given)
         result = _broadcast_shapes(trial, result, shape) if result else shape
     return result
 
@@ -35,6 +36,9 @@ def _broadcast_shapes(trial: Trial, a: Items, b: Items) -> Items:
         if (x is y or y == 1) and (type(x) is int or isinstance(x, sizes.Expr)):
             tail.append(x)
             continue
+        if x == 1 and type(x) is int and (type(y) is int or isinstance(y, sizes.Expr)):
+            tail.append(y)
+            continue
         x, y = elements.as_size(x), elements.as_size(y)
         if x is UNKNOWN or y is UNKNOWN:
             other = y if x is UNKNOWN else x
@@ -44,6 +48,8 @@ def _broadcast_shapes(trial: Trial, a: Items, b: Items) -> Items:
         else:
             parts = ("cannot broadcast ", a, " with ", b, ": ", x, " and ", y, " differ")
             raise Failure(*parts, clash=(x, y))
+    if type(a) is tuple and type(b) is tuple:
+        return tuple(tail)
     return lists.open_list((), tuple(tail), elements.maximum(lists.length(a), lists.length(b)))
 
 

@@ -28,7 +28,7 @@ def _dispatched(trial: Trial, action: Callable[[], Any]) -> Any:
 def payload(_trial: Trial, tensor: Any, kind: str) -> Any:
     """What a tensor holds if that is of this kind, and otherwise an unknown."""
     held = as_tensor(tensor).contents
-    return held if variants.type_name(held) == kind else UNKNOWN
+    return held if held is not UNKNOWN and variants.type_name(held) == kind else UNKNOWN
 
 
 @builtin
