@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Final, NamedTuple, TypeAlias
+from typing import Any, Final, NamedTuple, TypeAlias
 
 from shapewright.facts import Fact, Record
 
@@ -57,8 +57,9 @@ class Operand:
     """Whether its elements may have changed since it was computed."""
 
 
-class Node(NamedTuple):
-    """One use of an op.
+@dataclass(slots=True, unsafe_hash=True)
+class Node:
+    """One use of an op. It is never changed, though freezing it would triple the cost of making one.
 
     An attribute is an int, float, bool or str (a dtype is its name), a tuple of attributes, a
     shape, a `Fact`, a `FunctionRef`, an `AttrRef` or an `Operand`.
@@ -80,6 +81,9 @@ class Node(NamedTuple):
     """Outer tensors that the node's subgraphs use. Each takes them all as its last parameters."""
     device: str = ""
     """Where the file places the node, as in `/device:GPU:0`."""
+
+    def _replace(self, **changes: Any) -> Node:
+        return Node(*[changes.get(name, getattr(self, name)) for name in self.__slots__])
 
 
 @dataclass(frozen=True, eq=False)

@@ -105,9 +105,9 @@ class Context:
 
     def apply(self, rule: CompiledRule | None, node: Node, inputs: Inputs, scope: str) -> Outcome:
         """What a node's rule, or else the function of its op's name, makes of its inputs."""
-        name, op, _, attrs, _, version, outputs, _, device = node
-        place = (scope, name, device) if rule and rule.reads_place else None
-        key = (op, version, rule, attrs.key, inputs, outputs and len(outputs), place)
+        place = (scope, node.name, node.device) if rule and rule.reads_place else None
+        count = node.outputs and len(node.outputs)
+        key = (node.op, node.version, rule, node.attrs.key, inputs, count, place)
         outcome = self._memo.get(key)
         if outcome is None or (outcome.reads and not self.cells.still_hold(outcome.reads)):
             outcome = self._memo[key] = self._outcome(rule, node, inputs, scope)

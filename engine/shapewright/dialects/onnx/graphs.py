@@ -98,8 +98,8 @@ class GraphReader:
             scope.declare(name, CONSTANT, attrs)
 
     def _add_nodes(self, scope: Scope, protos: Any, operators: Operators) -> None:
-        """The hot loop: it reads each field once, and builds a Node without its constructor."""
-        nodes, new, convert = scope.nodes, tuple.__new__, self._attributes.convert
+        """The hot loop: it reads each field once."""
+        nodes, convert = scope.nodes, self._attributes.convert
         defined = scope.get
         unfinished = []
         for proto in protos:
@@ -118,7 +118,7 @@ class GraphReader:
             except InputError as error:
                 raise InputError(f"in node {name!r}: {error}") from None
             refs = tuple(map(defined, inputs))
-            nodes[name] = new(Node, (name, op, refs, attrs, (), version, outputs, (), ""))
+            nodes[name] = Node(name, op, refs, attrs, (), version, outputs)
             if subgraphs or None in refs:
                 unfinished.append((name, inputs, subgraphs))
         # Only now can a tensor that a later node defines be told from one of an outer graph.

@@ -47,8 +47,7 @@ class Scope(dict[str, Ref | None]):
         """Add an input or an initializer. These come first, so each is named as its tensor."""
         if tensor in self or type(tensor) is not str:
             raise redefinition(checked_text(tensor))
-        fields = (tensor, op, (), attrs, (), None, (tensor,), (), "")
-        self.nodes[tensor] = tuple.__new__(Node, fields)
+        self.nodes[tensor] = Node(tensor, op, (), attrs, (), None, (tensor,))
         self[tensor] = (tensor, 0)
 
     def refs(self, tensors: Iterable[str]) -> tuple[Ref, ...]:

@@ -68,13 +68,13 @@ class GraphReader:
     def _nodes(
         self, node_defs: Any, ref: Callable[[str], Ref], lists: Container[str] = ()
     ) -> dict[str, Node]:
-        """The hot loop: it reads each field once, and builds a Node without its constructor."""
+        """The hot loop: it reads each field once."""
         nodes: dict[str, Node] = {}
         if not node_defs:
             return nodes
         is_parsed = hasattr(node_defs[0].attr, "items")
         attrs_of = self._attributes.of_parsed if is_parsed else self._attributes.of_packed
-        version, new = self._version, tuple.__new__
+        version = self._version
         for node_def in node_defs:
             name, op = node_def.name, intern(node_def.op)
             if not name or not op:
@@ -91,8 +91,9 @@ class GraphReader:
             except InputError as error:
                 raise InputError(f"in an attribute of node {name!r}: {error}") from None
             device = node_def.device
-            fields = (name, op, tuple(inputs), attrs, tuple(controls), version, None, (), device)
-            nodes[name] = new(Node, fields)
+            nodes[name] = Node(
+                name, op, tuple(inputs), attrs, tuple(controls), version, None, (), device
+            )
         if len(nodes) < len(node_defs):
             ((name, count),) = Counter(each.name for each in node_defs).most_common(1)
             raise InputError(f"{count} nodes are named {name!r}")
