@@ -25,3 +25,25 @@ def test_constraints_at_every_depth_are_all_learned():
         parts += [placeholder(f"x{i}", [None, 4]), node(f"h{i + 1}", "MatMul", f"h{i}", f"x{i}")]
     result = solved(*parts)
     assert {shape(result, f"x{i}") for i in range(40)} == {"[4, 4]"}
+
+
+def resized_later(*writer):
+    return solved(
+        placeholder("x"),
+        node("v", "VarHandleOp", dtype="float32", shape=[2, 3]),
+        node("read", "ReadVariableOp", "v", dtype="float32"),
+        node("sum", "AddN", "read", "x", N=2),
+        weights("late0", 5, 3),
+        *[node(f"late{i + 1}", "Relu", f"late{i}") for i in range(4)],
+        *writer,
+        x="[n, 3]",
+    )
+
+
+def test_a_variable_that_nothing_writes_teaches_at_once():
+    assert shape(resized_later(), "x") == "[2, 3]"
+
+
+def test_nothing_is_learned_from_a_variable_that_a_later_node_resizes():
+    result = resized_later(node("assign", "AssignVariableOp", "v", "late4", dtype="float32"))
+    assert (shape(result, "x"), result.requires) == ("[n, 3]", ())

@@ -65,14 +65,19 @@ def _merge_numbers(a: Any, b: Any, assume: Assume, what: str) -> Any:
         assume(same)
     if a is UNKNOWN or b is UNKNOWN:
         return b if a is UNKNOWN else a
-    return a if a == b else min(a, b, key=_obscurity)
+    if a == b:
+        return a
+    first, second = _obscurity(a), _obscurity(b)
+    if first == second and first[1]:
+        return min(a, b, key=str)
+    return a if first <= second else b
 
 
-def _obscurity(x: Any) -> tuple[int, int, str]:
+def _obscurity(x: Any) -> tuple[int, int]:
     """Of two equal sizes, a number says most, and then a short formula in the user's names."""
     if not isinstance(x, Expr | Condition):
-        return (3 if type(x) is Real else 0), 0, ""
-    return (1 if all(map(is_named, x.symbols)) else 2), x.weight, str(x)
+        return (3 if type(x) is Real else 0), 0
+    return (1 if all(map(is_named, x.symbols)) else 2), x.weight
 
 
 def _merge_lists(a: Any, b: Any, assume: Assume) -> Any:

@@ -25,7 +25,7 @@ from shapewright.sizes import Condition
 from shapewright.solver.cells import CellStore, escapes, loses_handle
 from shapewright.solver.constraints.naming import has_unknowns
 from shapewright.solver.loops import iteration
-from shapewright.solver.outcome import CallFailure, Outcome, Problem, ProblemKind, bare
+from shapewright.solver.outcome import CallFailure, Outcome, Problem, ProblemKind
 from shapewright.solver.plan import Plan
 
 Inputs = tuple[Fact | None, ...]
@@ -213,8 +213,8 @@ def _succeeded(node: Node, outputs: Outputs, trial: Trial) -> Outcome:
     ):
         for fact in facts:
             if has_unknowns(fact):
-                return bare(facts, ports, False)
-        return bare(facts, ports, True)
+                return Outcome(facts, ports)
+        return Outcome(facts, ports, True)
     conditions = tuple(dict.fromkeys(trial.conditions))
     if trial.placeholders:
         conditions = tuple([c for c in conditions if not any(map(trial.owns, c.symbols))])

@@ -24,7 +24,6 @@ from shapewright.solver.outcome import (
     Guard,
     Outcome,
     Problem,
-    bare,
     excused,
 )
 from shapewright.solver.plan import Frame, Plan, Step
@@ -78,8 +77,12 @@ class Evaluator:
             outcome, guard = self._source(step), UNGUARDED
         else:
             rule = context.compiled[op, step.version]
-            merges = rule and rule.role == "merge"
-            inputs, guard = self._any_input(step, head) if merges else self._all_inputs(step)
+            if merges := rule and rule.role == "merge":
+                inputs, guard = self._any_input(step, head)
+            elif step.inputs or step.controls or step.captures:
+                inputs, guard = self._all_inputs(step)
+            else:
+                inputs, guard = (), UNGUARDED
             if inputs is None:
                 return DEAD_NODE
             outcome = context.apply(rule, step, inputs, self.function)
@@ -182,7 +185,7 @@ class Evaluator:
             fact = given._replace(dtype=fact.dtype) if given.dtype is UNKNOWN else given
         elif node.op == INPUT:
             fact = lattice.substitute(fact, self._resolver(node))
-        return bare((fact,), NO_PORTS, not has_unknowns(fact))
+        return Outcome((fact,), NO_PORTS, not has_unknowns(fact))
 
     def _finish(self, node: Node, outcome: Outcome, guard: Guard, in_loop: bool) -> Outcome:
         """Makes an outcome, which other nodes may share, this node's own."""

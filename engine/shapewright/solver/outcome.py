@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
-from shapewright.facts import Cell, Fact
+from shapewright.facts import Cell, Fact, Record
 from shapewright.facts.elements import Maybe
 from shapewright.language.runtime.trial import Failure
 from shapewright.sizes import Condition, Size
@@ -14,7 +16,7 @@ Guard: TypeAlias = frozenset[Hashable]
 """What must all hold for a node to run: conditions, and tokens for those that are unknown."""
 
 UNGUARDED: Final[Guard] = frozenset()
-NO_PORTS: Final[Mapping[Any, int]] = {}
+NO_PORTS: Final[Mapping[Any, int]] = Record()
 
 ProblemKind: TypeAlias = Literal["error", "branch", "no rule", "not applied", "caveat"]
 
@@ -61,7 +63,10 @@ class Trips(NamedTuple):
     """That test, in each form that it has in guards."""
 
 
-class Outcome(NamedTuple):
+@dataclass(slots=True)
+class Outcome:
+    """Nodes share outcomes, so none is ever changed."""
+
     outputs: tuple[Fact, ...] = ()
     ports: Mapping[Any, int] = NO_PORTS
     """Where each named output starts. For an op with no signature, where each port is."""
@@ -81,6 +86,12 @@ class Outcome(NamedTuple):
     port_guards: tuple[Guard, ...] = ()
     trips: Trips | None = None
 
+    def _replace(self, **changes: Any) -> Outcome:
+        copy = Outcome(*_fields(self))
+        for name, value in changes.items():
+            setattr(copy, name, value)
+        return copy
+
     def problems(self) -> list[Problem]:
         return [effect for effect in self.effects if type(effect) is Problem]
 
@@ -89,12 +100,7 @@ class Outcome(NamedTuple):
 
 
 DEAD_NODE: Final = Outcome(dead=True)
-_NOTHING_MORE: Final = Outcome()[3:]
-
-
-def bare(outputs: tuple[Fact, ...], ports: Mapping[Any, int], plain: bool) -> Outcome:
-    """`Outcome(outputs, ports, plain)`, which most nodes need, in half the time."""
-    return tuple.__new__(Outcome, (outputs, ports, plain) + _NOTHING_MORE)  # noqa: RUF005
+_fields: Final = attrgetter(*Outcome.__slots__)
 
 
 def under(node: str, effects: Iterable[Any]) -> list[Any]:
