@@ -1,6 +1,8 @@
 """A scope learns from its first layers before the pass has ended."""
 
-from building import node, placeholder, shape, solved, weights
+import pytest
+
+from building import call, function, node, placeholder, shape, solved, weights
 
 
 def test_nothing_is_learned_from_a_cell_whose_writers_are_still_to_come():
@@ -40,10 +42,21 @@ def resized_later(*writer):
     )
 
 
-def test_a_variable_that_nothing_writes_teaches_at_once():
+def test_a_variable_that_nothing_writes_teaches_its_shape():
     assert shape(resized_later(), "x") == "[2, 3]"
 
 
-def test_nothing_is_learned_from_a_variable_that_a_later_node_resizes():
-    result = resized_later(node("assign", "AssignVariableOp", "v", "late4", dtype="float32"))
+@pytest.mark.parametrize(
+    "writer",
+    [
+        [node("put", "AssignVariableOp", "v", "late4")],
+        [
+            call("z", "outer", "v", "late4"),
+            function("outer", ["h", "a"], ["z"], call("z", "inner", "h", "a")),
+            function("inner", ["h", "a"], ["a"], node("put", "AssignVariableOp", "h", "a")),
+        ],
+    ],
+)
+def test_nothing_is_learned_from_a_variable_that_a_later_node_resizes(writer):
+    result = resized_later(*writer)
     assert (shape(result, "x"), result.requires) == ("[n, 3]", ())

@@ -59,7 +59,7 @@ class Operand:
 
 @dataclass(slots=True, unsafe_hash=True)
 class Node:
-    """One use of an op. It is never changed, though freezing it would triple the cost of making one.
+    """One use of an op. None is ever changed; it is not frozen only to be quick to make.
 
     An attribute is an int, float, bool or str (a dtype is its name), a tuple of attributes, a
     shape, a `Fact`, a `FunctionRef`, an `AttrRef` or an `Operand`.

@@ -64,7 +64,7 @@ class Scope(Evaluator):
             self._propagate()
 
     def _settle_cells(self) -> bool:
-        """Makes true what was read of cells. False if a writer that is still to come may undo it."""
+        """Brings the readers of cells up to date. False if a writer may still be to come."""
         return True
 
     def settle(self) -> None:
