@@ -29,6 +29,15 @@ def test_a_formula_of_the_fixed_sizes_is_fixed_too():
     assert list(map(axes, resize(model, {"old": [3], "new": [2]}).graph.input)) == [[3], [2], [5]]
 
 
+def test_no_size_is_left_over_beside_an_empty_cache():
+    model = parsed("""g (float[n, 2, past] x) => (float[?, ?] y) <int64[1] rest = {-1}> {
+        past = Shape <start = 2> (x)  target = Concat <axis = 0> (rest, past)
+        y = Reshape <allowzero = 1> (x, target) }""")
+    copy = resize(model, {"x": [3, 2, 0]})
+    assert ops(copy) == ["Reshape"]
+    assert_same(model, copy, {"x": floats(3, 2, 0)})
+
+
 def test_sizes_that_cannot_work_are_refused_with_the_nearest():
     with pytest.raises(ShapeError, match=r"nearest that can are x=\[3, 6\].* and x=\[3, 8\]"):
         resize(parsed(HALVES), {"x": [3, 7]})

@@ -28,6 +28,8 @@ class Equals:
         """For each value with a formula in it, the tensors that have it."""
         self.first_reader: dict[str, int] = {}
         self._from_sizes: set[str] = set()
+        self.unfolded: set[str] = set()
+        """Targets that are known, and yet must not become constants as they are."""
         self._starts: dict[str, str] = {}
         """For the output of each reshape, the input of the first in its run."""
         self._seen: dict[Any, Node] = {}
@@ -36,6 +38,7 @@ class Equals:
             for tensor in body.reads(node):
                 self.first_reader.setdefault(tensor, position)
             self._visit(node)
+            self._unfold_target(node)
 
     def _formula(self, tensor: str) -> Fact | None:
         value = self.body.known(tensor)
@@ -61,6 +64,17 @@ class Equals:
             self._from_sizes.update(outputs)
             if not self._shortens(node, inputs):
                 self._merge(node, inputs)
+
+    def _unfold_target(self, node: Node) -> None:
+        """A kernel may work out a -1 beside an empty axis, but no loader does in a constant."""
+        at = self.body.declared(node, "shaped_by") if node.inputs[1:] else None
+        for tensor in self.body.names(node.inputs[at : at + 1]) if type(at) is int else ():
+            shapes = [self.body.fact(name).shape for name in self.body.made(node)]
+            value = self.same.get(tensor)
+            is_empty = any(type(shape) is tuple and 0 in shape for shape in shapes)
+            if is_empty and type(value) is Fact and -1 in (value.value or ()):
+                del self.same[tensor]
+                self.unfolded.add(tensor)
 
     def _relabels(self, node: Node, inputs: list[str]) -> bool:
         body, output = self.body, (node.outputs or ("",))[0]

@@ -108,7 +108,7 @@ class _Plan:
 
     def _need(self, tensor: str, reader: Node | None = None) -> None:
         """A formula waits until all else is kept, as any of that may have its sizes."""
-        if self.equals.formula(tensor):
+        if self.equals.formula(tensor) or tensor in self.equals.unfolded:
             position = self.body.position[reader.name] if reader else len(self.body.nodes)
             self._formulas.append((position, tensor, reader))
         else:
@@ -145,8 +145,8 @@ class _Plan:
         if tensor in self.body.results and self.body.producer(tensor).name in self.live:
             return Recipe(tensor)
         before = self.equals.first_reader.get(tensor, len(self.body.nodes))
-        value: Any = self.equals.formula(tensor)
-        return self.recipes.find(value, before)
+        value = self.equals.formula(tensor)
+        return self.recipes.find(value, before) if value else None
 
     def _retargeted(self, node: Node, tensor: str) -> bool:
         """Gives a node a target that is less work than `tensor`, if one means the same to it."""

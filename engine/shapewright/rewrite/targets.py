@@ -34,6 +34,7 @@ def candidates(source: Any, result: tuple[Any, ...], may_be_bare: bool) -> Itera
         lists += [[*items[:i], -1, *items[i + 1 :]] for i in free if mark == 0]
     free = [i for i, size in enumerate(result) if not isinstance(size, int)]
     lists += [[*result[:i], -1, *result[i + 1 :]] for i in free]
+    lists = [items for items in lists if not (0 in result and -1 in items)]
     values = dict.fromkeys(map(vector, [*lists, result]))
     for value in sorted(values, key=lambda v: sum(not isinstance(x, int) for x in v.value or ())):
         yield from (Target(value, bare) for bare in (False, True)[: 1 + may_be_bare])
