@@ -182,10 +182,8 @@ class Explainer:
         if rounding:
             yield f"  {_label(rounding.spot.visit)} {_rounds(rounding)}"
         for link in story:
-            for constraint in (
-                self._constraints(link.spot) if link.how in ("input", "learned") else ()
-            ):
-                yield f"  {constraint}"
+            if link.how in ("input", "learned"):
+                yield from (f"  {each}" for each in self._constraints(link.spot))
 
     def _from(self, where: str, link: Link) -> str:
         formula = self._formula(link)
