@@ -177,7 +177,7 @@ class Reference:
     def _take(self, case: Case, verdict: Verdict) -> None:
         if isinstance(verdict, Ran) and self._add(case, verdict, properties.in_full(case)):
             self._valid.append(case)
-            self._add(case, verdict, abstracted(self._choose, case.inputs()))
+            self._add(case, verdict, abstracted(self._choose, case.inputs(), self.original.summary))
 
     def _add(self, case: Case, ran: Ran, view: Abstraction) -> bool:
         answer, flaw = properties.judge(self.original, case, ran, view)

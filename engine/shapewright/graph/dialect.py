@@ -13,7 +13,7 @@ from shapewright.errors import InputError
 if TYPE_CHECKING:
     from collections import Counter
 
-    from shapewright.facts import Fact, Shape
+    from shapewright.facts import Fact, Record, Shape
     from shapewright.facts.variants import Kind
     from shapewright.graph.edits import Edits
     from shapewright.graph.edits import Kind as StepKind
@@ -158,6 +158,13 @@ class Dialect:
         return {}
 
     def handle_codec(self) -> HandleCodec | None:
+        return None
+
+    def summary(self, elements: tuple[int, ...]) -> Record | None:
+        """What its rules may say that a tensor of these integers or flags holds, for `verify`.
+
+        There is at least one element. A field is None if no value of it is true.
+        """
         return None
 
     def oracle(self, libraries: Sequence[str]) -> Any:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shapewright.dialects.tf import files
+from shapewright.facts import Record
 from shapewright.facts.variants import Kind
 from shapewright.graph import Model
 from shapewright.graph.dialect import Dialect, HandleCodec, Match, ReadOptions, Shapes
@@ -46,6 +47,11 @@ class TensorFlow(Dialect):
         from shapewright.dialects.tf.handles import decode_handle_data, encode_handle_data
 
         return HandleCodec(encode_handle_data, decode_handle_data)
+
+    def summary(self, elements: tuple[int, ...]) -> Record:
+        from shapewright.dialects.tf.summary import summary
+
+        return summary(elements)
 
     def oracle(self, libraries: Sequence[str]) -> Any:
         from shapewright.dialects.tf.oracle import TensorFlowKernels

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Final
 
+from shapewright.facts import Record
 from shapewright.graph import Model
 from shapewright.graph.dialect import Dialect, Match, ReadOptions, Shapes
 from shapewright.language.library.files import LIBRARY
@@ -41,6 +42,9 @@ class TensorFlowLite(Dialect):
 
         write_annotated(source, target, shapes)
         return ()
+
+    def summary(self, elements: tuple[int, ...]) -> Record:
+        return Record({"kind": "indices", "greatest": int(max(elements))})
 
     def oracle(self, libraries: Sequence[str]) -> Any:
         from shapewright.dialects.tflite.oracle import LiteRtKernels

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, Final, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, Final, NamedTuple, TypeAlias
 
 from shapewright import sizes
 from shapewright.facts import ANY_LIST, UNKNOWN, Cells, Fact, Open, Record, lists
@@ -14,6 +14,8 @@ from shapewright.verify.choices import Choices
 
 _MOST_ELEMENTS: Final = 16
 
+Summarizer: TypeAlias = Callable[[Fact], Record | None]
+
 
 class Abstraction(NamedTuple):
     inputs: tuple[Fact | None, ...]
@@ -21,11 +23,14 @@ class Abstraction(NamedTuple):
     """The real value of each symbol, by name."""
 
 
-def abstracted(choose: Choices, inputs: Sequence[Fact | None]) -> Abstraction:
+def abstracted(
+    choose: Choices, inputs: Sequence[Fact | None], summary: Summarizer = lambda _: None
+) -> Abstraction:
     """Often only one input is abstracted, as where the others are a graph's constants."""
     present = [i for i, fact in enumerate(inputs) if fact]
     chosen = [choose.one(present)] if len(present) > 1 and choose.chance(0.4) else present
-    abstractor = _Abstractor(choose, choose.one((0.15, 0.4, 0.8) if chosen is present else (0.8,)))
+    rate = choose.one((0.15, 0.4, 0.8) if chosen is present else (0.8,))
+    abstractor = _Abstractor(choose, rate, summary)
     facts = [abstractor.fact(fact) if i in chosen else fact for i, fact in enumerate(inputs)]
     return Abstraction(tuple(facts), abstractor.numbers)
 
@@ -54,8 +59,8 @@ def _vaguer(choose: Choices, fact: Fact) -> Fact:
 
 
 class _Abstractor:
-    def __init__(self, choose: Choices, rate: float) -> None:
-        self.choose, self.rate = choose, rate
+    def __init__(self, choose: Choices, rate: float, summary: Summarizer) -> None:
+        self.choose, self.rate, self._summary = choose, rate, summary
         self.numbers: dict[Any, int] = {}
         self._symbols: dict[int, sizes.Size] = {}
 
@@ -71,12 +76,24 @@ class _Abstractor:
         dtype = UNKNOWN if self._chance(0.15) else fact.dtype
         value = fact.value
         if value is None or dtype is UNKNOWN or len(value) > _MOST_ELEMENTS or self._chance(0.4):
-            return Fact(dtype, self._shape(fact.shape))
+            held = UNKNOWN if dtype is UNKNOWN else self._summarized(fact)
+            return Fact(dtype, self._shape(fact.shape), None, held)
         value = tuple(self._element(dtype, x) if self._chance() else x for x in value)
         if len(fact.shape) == 1 and dtype in ("int32", "int64") and self._chance(0.2):
             opened = self._opened(value)
             return Fact(dtype, (opened.length,), lists.informative(opened))
         return Fact(dtype, fact.shape, lists.informative(value))
+
+    def _summarized(self, fact: Any) -> Any:
+        if not (summary := self._summary(fact)) or self.choose.chance(0.3):
+            return UNKNOWN
+
+        def field(x: Any) -> Any:
+            if x is None:
+                return UNKNOWN
+            return self._element(fact.dtype, x) if type(x) is int and self._chance(0.5) else x
+
+        return Record({name: field(x) for name, x in summary.items()})
 
     def _sequence(self, held: Record) -> Any:
         if self._chance(0.2):

@@ -53,7 +53,7 @@ def judge(subject: Subject, case: Case, ran: Ran, view: Abstraction) -> tuple[An
         check, message = "exact", f"the rule raises {type(answer.error).__name__}: {answer.error}"
     else:
         try:
-            soundness.check(answer, ran, view.numbers, case.outputs is None)
+            soundness.check(subject, answer, ran, view.numbers, case.outputs is None)
         except soundness.Untrue as error:
             check, message, untrue = "exact", str(error), error
         else:
@@ -65,7 +65,7 @@ def first_flaw(subject: Subject, case: Case, ran: Ran, views: Sequence[Choices])
     """Tells the rule all, and then for each of the `views` less, and less again."""
     exact, flaw = judge(subject, case, ran, in_full(case))
     for choose in () if flaw else views:
-        told, view = [(in_full(case), exact)], abstracted(choose, case.inputs())
+        told, view = [(in_full(case), exact)], abstracted(choose, case.inputs(), subject.summary)
         for less in (view, vaguer(choose, view)):
             if less.inputs == told[-1][0].inputs:
                 continue
@@ -117,7 +117,7 @@ def unknown_parts(answer: Answer) -> Iterator[str]:
 
 def finding(subject: Subject, flaw: Flaw) -> Finding:
     case = flaw.case
-    with_values = bool(flaw.untrue and flaw.untrue.part == "value")
+    with_values = bool(flaw.untrue and flaw.untrue.part in ("value", "contents"))
     real = [f if f is None or with_values else f._replace(value=None) for f in flaw.ran.outputs]
     details = [f"kernel: {spelling.samples(real)}"]
     if flaw.answer.outputs:

@@ -10,7 +10,7 @@ from shapewright.facts import DEAD, UNKNOWN, Fact, Open, Record, elements, latti
 from shapewright.facts.conversion import convert
 from shapewright.sizes import Condition, Expr, Real, Symbol
 from shapewright.verify.cases import Ran
-from shapewright.verify.coverage.subject import Answer
+from shapewright.verify.coverage.subject import Answer, Subject
 
 
 class Untrue(Exception):
@@ -21,7 +21,9 @@ class Untrue(Exception):
         self.output, self.part = output, part
 
 
-def check(answer: Answer, ran: Ran, numbers: Mapping[Any, int], all_outputs: bool) -> None:
+def check(
+    subject: Subject, answer: Answer, ran: Ran, numbers: Mapping[Any, int], all_outputs: bool
+) -> None:
     """Raises Untrue unless the rule's own unknowns have values that make all it says true.
 
     `numbers` gives the real value of each symbol in the inputs, by name.
@@ -33,6 +35,8 @@ def check(answer: Answer, ran: Ran, numbers: Mapping[Any, int], all_outputs: boo
         raise Untrue(f"the rule gives {len(facts)} outputs, and the kernel {len(real)}")
     reading = _Reading(numbers)
     for i, (said, found) in enumerate(zip(facts, real, strict=False)):
+        if found and type(said.contents) is Record and (summary := subject.summary(found)):
+            found = found._replace(contents=summary)
         computed = not answer.outputs.when or reading.holds(answer.outputs.when[i], True)
         if found is not None and (part := reading.misfit(said, found) if computed else "presence"):
             raise Untrue(f"the {part} of output {i} is wrong", i, part)
@@ -69,6 +73,8 @@ class _Reading:
         kind = type(said)
         if said is UNKNOWN or real is UNKNOWN:
             return True
+        if real is None:
+            return said is None
         if kind is tuple:
             return len(said) == len(real) and all(map(self.holds, said, real))
         if kind is Open:

@@ -7,7 +7,9 @@ from functools import cached_property, partial
 from typing import Any, Final, NamedTuple, TypeAlias
 
 from shapewright.facts import UNKNOWN, Fact, Record
+from shapewright.facts.dtypes import INTEGER_RANGES
 from shapewright.facts.elements import Maybe
+from shapewright.graph import registry
 from shapewright.language import syntax as s
 from shapewright.language.codegen.rules import CompiledRule, Linker, Outputs
 from shapewright.language.library.ruleset import Entry
@@ -110,6 +112,7 @@ _OBSERVING: Final = Linker(reports_operands=True)
 class Subject:
     def __init__(self, entry: Entry, op: str) -> None:
         self.entry, self.op, self.unit, self.rule = entry, op, entry.unit, entry.rule
+        self._dialect = registry.named(entry.rule.dialect)
         self._watcher = _Watcher(entry.unit)
         self._watched = CompiledRule(entry.unit, entry.rule, self._watcher)
         self._hinted = CompiledRule(entry.unit, hints.with_hints(entry.rule), _COUNTING)
@@ -130,6 +133,12 @@ class Subject:
         """What the rule says of a case, or of what `inputs` tell of it."""
         inputs = case.inputs() if inputs is None else inputs
         return self._apply(self._watched, case, inputs, CountingTrial(VALUE_LIMIT, MAX_STEPS))
+
+    def summary(self, tensor: Any) -> Record | None:
+        """What the dialect's rules may say that a concrete tensor holds."""
+        is_whole = tensor.dtype == "bool" or tensor.dtype in INTEGER_RANGES
+        is_known = tensor.value and UNKNOWN not in tensor.value
+        return self._dialect.summary(tensor.value) if is_whole and is_known else None
 
     def observed(self, case: Case) -> list[Observation]:
         """The values that meet in the rule on a case."""
