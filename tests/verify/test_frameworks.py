@@ -84,6 +84,21 @@ def test_an_op_on_a_handle_is_unverified(check):
 
 
 @needs_tf
+@pytest.mark.parametrize(
+    ("held", "status"),
+    [
+        ("x.contents", "failed"),
+        ('{kind: "elements", most: e.most}', "failed"),
+        ('{kind: "elements", most: -e.least, total: -e.total}', "passed"),
+    ],
+)
+def test_a_summary_of_elements_is_checked(check, held, status):
+    body = 'e = payload(x, "elements"); given T == int32'
+    text = f"(x: T[*s]) -> (y: T[*s] holds {held}) {{ {body} }}"
+    assert check("tf", "Neg", text, examples=10).status == status
+
+
+@needs_tf
 def test_an_op_on_a_variable_is_checked(check):
     text = "(resource; dtype: type) -> (value: dtype[*read(resource)[0].shape{}])"
     assert check("tf", "ReadVariableOp", text.format(""), examples=20).status == "passed"
