@@ -211,7 +211,7 @@ def test_everything_is_answered_at_any_stage_of_typing(editor, uri):
         ("len(‸x.", ["x: tensor"]),
         ("ti‸mes = 2", ["times: size"]),
         ("* dou‸blé", ["def doublé(n: number) -> size", r"Twice a size, \<b\>for\</b\> `x`."]),
-        ("= sca‸led", ["def scaled(n: number) -> size"]),
+        ("= sca‸led", ["def scaled(n: number) -> size", "= times * doublé(n)"]),
         ("l‸en(", ["len(items: [?] | text) -> size"]),
     ],
 )

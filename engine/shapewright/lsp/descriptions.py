@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import itertools
 import re
+import textwrap
 from typing import NamedTuple
 
 from shapewright.language import syntax as s
@@ -44,7 +45,11 @@ def described(document: Document, found: Occurrence) -> Description | None:
     definition, variables = index.definitions[at], index.occurrences[at].names.variables
     parameters = [_typed(each.name, variables[each.name].type) for each in definition.parameters]
     heading = f"def {written(found.name)}({', '.join(parameters)}) -> {spelt(found.type)}"
-    return Description(heading, comment_above(source, definition))
+    if comment := comment_above(source, definition):
+        return Description(heading, comment)
+    # A definition with no comment is meant to speak for itself.
+    text = textwrap.dedent(source.lines(definition.at.line, definition.at.end_line + 1))
+    return Description(f"{heading}\n\n{text}")
 
 
 def builtin(name: str, result: Type = ANY) -> Description:

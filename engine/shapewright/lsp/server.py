@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import logging
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -132,6 +133,8 @@ def serve() -> int:
     logging.getLogger("pygls.protocol.json_rpc").addFilter(
         lambda record: not (record.exc_info and record.exc_info[0] is JsonRpcException)
     )
+    # The protocol's classes are many and last, so the cycle collector need not walk them again.
+    gc.freeze()
     server.start_io()
     return 0 if server.was_shut_down else 1
 

@@ -149,6 +149,7 @@ def options_of(found: Type) -> Sequence[Type]:
     return (found,)
 
 
+@functools.lru_cache(maxsize=4096)
 def either(*types: Type) -> Type:
     """The type of a value that is one of these, where a test may tell which."""
     options = [option.soft for each in types for option in options_of(each)]
@@ -216,7 +217,7 @@ TENSOR_FIELDS: Final = {"dtype": DTYPE, "shape": SHAPE, "value": ELEMENTS, "cont
 
 def misfit(found: Type, wanted: Type) -> tuple[Type, Place | None] | None:
     """What of `found` cannot be `wanted`, with its place if it is one option of several."""
-    if found is ANY or found is NOTHING or wanted is ANY:
+    if found is ANY or found is NOTHING or wanted is ANY or found is wanted:
         return None
     if isinstance(found, Either):
         misfits = [misfit(option, wanted) for option in found.options]
@@ -233,10 +234,13 @@ def misfit(found: Type, wanted: Type) -> tuple[Type, Place | None] | None:
     return None if wanted.name == found.name or wanted.name in found.serves_as else (found, None)
 
 
+@functools.lru_cache(maxsize=4096)
 def narrowed(found: Type, wanted: Type) -> Type:
     """What a value is, given that it has been used as `wanted` without a fault."""
     if found is ANY:
         return wanted
+    if wanted is ANY or found is wanted:
+        return found
     if isinstance(found, Either):
         fitting = [option for option in found.options if not misfit(option, wanted)]
         parts = [narrowed(option, wanted) for option in fitting]
