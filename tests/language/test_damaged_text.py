@@ -14,7 +14,7 @@ from shapewright.language import load_rules
 from shapewright.language.authoring.review import review
 from shapewright.language.authoring.typed_inputs import try_rule
 from shapewright.language.format import formatted
-from shapewright.language.syntax.source import Source
+from shapewright.language.syntax.source import Lint, Source
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 RULES = b"""dialect tf
@@ -60,7 +60,7 @@ def exercise(path):
         assert "would change" not in str(error)
         return "unparsed"
     assert formatted(Source("again", text)) == text
-    if review([path]).faults:
+    if any(not isinstance(fault, Lint) for fault in review([path]).faults):
         with pytest.raises(RuleError):
             load_rules("tf", path)
         return "faulty"

@@ -226,7 +226,7 @@ def test_the_prelude_has_comments_and_can_be_gone_to(ask):
     target = ask("definition", f"{name}‸", "axis_in")
     assert Path(to_fs_path(target.uri)) == (LIBRARY / "prelude.shp").resolve()
     assert within(text, target.range) == name
-    assert comment in ask("hover", f"{name}‸", "axis_in").contents.value
+    assert comment.strip() in ask("hover", f"{name}‸", "axis_in").contents.value
 
 
 def test_definition(ask, uri):
