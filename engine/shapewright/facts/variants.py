@@ -45,7 +45,11 @@ class MissingOperation(Exception):
 
 _PLAIN: Final = Kind()
 _lock: Final = threading.Lock()
-_kinds: Final[dict[str, Kind]] = {}
+
+ABOUT_ELEMENTS: Final = Kind(merge=lambda a, _b: a, describes_value=True)
+"""Such payloads may differ and both be true, as they say nothing of an empty tensor."""
+
+_kinds: Final[dict[str, Kind]] = {"greatest index": ABOUT_ELEMENTS}
 _operations: Final[dict[tuple[str, str, str | None], Callable[..., Any]]] = {}
 
 

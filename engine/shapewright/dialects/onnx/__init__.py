@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shapewright.dialects.onnx import files
-from shapewright.facts.variants import Kind, copyable
+from shapewright.facts.variants import ABOUT_ELEMENTS, Kind, copyable
 from shapewright.graph import Model
 from shapewright.graph.dialect import Dialect, Draft, Match, ReadOptions, Shapes
 from shapewright.language.library.files import LIBRARY
@@ -45,9 +45,8 @@ class Onnx(Dialect):
         return OnnxDraft(source, options)
 
     def variant_kinds(self) -> Mapping[str, Kind]:
-        # Two empty tensors are one, whatever each is said to be filled with.
-        filled = Kind(merge=lambda a, _b: a, describes_value=True)
-        return {**dict.fromkeys(("sequence", "optional", "map"), copyable()), "filled": filled}
+        containers = dict.fromkeys(("sequence", "optional", "map"), copyable())
+        return {**containers, "filled": ABOUT_ELEMENTS}
 
     def oracle(self, libraries: Sequence[str]) -> Any:
         from shapewright.dialects.onnx.oracle import OnnxKernels

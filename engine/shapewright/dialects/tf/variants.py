@@ -19,7 +19,7 @@ from shapewright.dialects.tf.payloads import (
 )
 from shapewright.facts import elements, lattice, variants
 from shapewright.facts.model import DEAD, UNKNOWN, Fact, Record
-from shapewright.facts.variants import Kind, copyable
+from shapewright.facts.variants import ABOUT_ELEMENTS, Kind, copyable
 
 
 def _merged(a: Any, b: Any) -> Any:
@@ -170,7 +170,7 @@ KINDS: Final = {
     ),
     RAGGED: copyable(decode=_stored(RAGGED), zeros_like=_zeroing("values"), add=_adding("values")),
     DATASET: copyable(_merge_datasets, _dataset_holding),
-    SUMMARY: Kind(merge=lambda a, _b: a, describes_value=True),
+    SUMMARY: ABOUT_ELEMENTS,
     COMPOSITE: copyable(decode=_stored(COMPOSITE)),
     **{name: _primitive(name, zero) for name, zero in PRIMITIVES.items()},
 }

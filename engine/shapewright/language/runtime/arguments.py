@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Final
 
 from shapewright.facts import ANY_TENSOR, UNKNOWN, Fact
+from shapewright.facts.variants import without_value
 from shapewright.graph import Operand
 from shapewright.language import syntax as s
 from shapewright.sizes import Condition, Expr
@@ -95,7 +96,9 @@ def _tensor(value: Any, inputs: Sequence[Fact | None]) -> Fact | None:
         fact = inputs[value.position]
         if fact and value.is_number:
             return fact._replace(shape=(), contents=NUMBER)
-        return fact._replace(value=None) if fact and value.is_overwritten else fact
+        if fact and value.is_overwritten:
+            return fact._replace(value=None, contents=without_value(fact.contents))
+        return fact
     if value is None or type(value) is Fact:
         return value
     if isinstance(value, Expr | Condition):
