@@ -135,3 +135,30 @@ def test_verify_takes_a_name_without_its_domain(run):
 def test_the_table_shows_the_bounds_of_an_unknown(run, tmp_path):
     onnx.save(parse("g(float[2, 3] x) => (int64[] y) { y = NonZero(x) }"), tmp_path / "m.onnx")
     assert "0 <= _n1 <= 6" in run("infer", tmp_path / "m.onnx").stdout
+
+
+@pytest.mark.parametrize(
+    ("carried", "row", "inside", "is_flat"),
+    [
+        ("float[]", "Tanh(a)", "", True),
+        ("float[k, 3]", "Tanh(a)", "", False),
+        ("float[]", "Tanh(x)", "", False),
+        ("float[]", "Tanh(b)", "<float[k, 3] b>", False),
+    ],
+)
+def test_a_loop_of_no_trips_has_only_the_ranks_that_the_kernel_sees(carried, row, inside, is_flat):
+    runtime, numpy = pytest.importorskip("onnxruntime"), pytest.importorskip("numpy")
+    body = f"""step(int64 i, bool go, {carried} a) => (bool on, float[] c, float[] row) {inside} {{
+        on = Identity(go)  b = Relu(a)  c = Neg(b)  row = {row} }}"""
+    model = parse(
+        f"""g(float[k, 3] x, int64 n) => (float[] y) <bool yes = {{1}}> {{
+            last, y = Loop<body = {body}>(n, yes, x) }}""",
+        '"" : 18',
+    )
+    feeds = {"x": numpy.ones((2, 3), "float32"), "n": numpy.array(0)}
+    (y,) = runtime.InferenceSession(model.SerializeToString()).run(None, feeds)
+    assert (y.shape == (0,)) == is_flat
+    model.graph.node.append(onnx.helper.make_node("Transpose", ["y"], ["turned"], perm=[1, 0, 2]))
+    result = shapewright.infer(model)
+    assert not result.errors and not result.warnings
+    assert (str(result["turned"].shape[2]) == "3") == is_flat

@@ -201,7 +201,13 @@ def _made_up_name(op: str, outputs: tuple[str, ...]) -> str:
 
 def _stated_types(proto: Any) -> Record:
     ports = {"inputs": proto.input, "outputs": proto.output}
-    return Record({side: tuple([read_type(p.type) for p in each]) for side, each in ports.items()})
+    types = {side: tuple([read_type(p.type) for p in each]) for side, each in ports.items()}
+    return Record({**types, "more": bool(proto.value_info) or any(map(_has_body, proto.node))})
+
+
+def _has_body(node: Any) -> bool:
+    """Whether a node may lead to a subgraph or a function, with records of its own."""
+    return bool(node.domain) or node.op_type in ("If", "Loop", "Scan", "SequenceMap")
 
 
 def _attribute_references(scope: Scope) -> Iterator[str]:

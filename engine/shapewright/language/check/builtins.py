@@ -124,7 +124,7 @@ SIGNATURES: Final[dict[str, Signature]] = {
         ("followed", [TENSOR], BOOL),
         ("call", [FUNCTION, TENSORS], TENSORS),
         ("arity", [FUNCTION], record({"inputs": SIZE, "outputs": SIZE})),
-        ("stated_types", [FUNCTION], record({"inputs": TENSORS, "outputs": TENSORS})),
+        ("stated_types", [FUNCTION], record({"inputs": TENSORS, "outputs": TENSORS, "more": BOOL})),
         ("cell", [ANY], CELL),
         ("read terms", [_HANDLE], ANY),
         ("write", [_HANDLE, ANY], ANY),

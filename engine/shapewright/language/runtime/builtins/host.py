@@ -42,7 +42,8 @@ def arity(trial: Trial, function: Any) -> Record:
 @builtin
 def stated_types(_trial: Trial, function: Any) -> Record:
     """What a subgraph says of its inputs and outputs, which may be stale."""
-    return _function(function).stated or Record({"inputs": ANY_LIST, "outputs": ANY_LIST})
+    nothing = {"inputs": ANY_LIST, "outputs": ANY_LIST, "more": True}
+    return _function(function).stated or Record(nothing)
 
 
 @builtin
