@@ -111,3 +111,17 @@ def test_a_long_chain_needs_no_recursion():
 def test_a_malformed_graph_is_refused(parts, message):
     with pytest.raises(InputError, match=message):
         solved(*parts)
+
+
+def test_an_unknown_that_is_0_for_an_empty_batch_is_solved_for_the_others():
+    result = solved(
+        placeholder("x", [None], "string"),
+        node("raw", "DecodeRaw", "x", out_type="uint8"),
+        node("rows", "Size", "x"),
+        constant("width", 12),
+        node("target", "Pack", "rows", "width"),
+        node("y", "Reshape", "raw", "target"),
+        x="[batch]",
+    )
+    assert [result["raw"].shape.evaluate(batch=n) for n in (0, 5)] == [(0, 0), (5, 12)]
+    assert result.requires == ()

@@ -216,8 +216,10 @@ def _succeeded(node: Node, outputs: Outputs, trial: Trial) -> Outcome:
                 return Outcome(facts, ports)
         return Outcome(facts, ports, True)
     conditions = tuple(dict.fromkeys(trial.conditions))
+    definitions: tuple[Condition, ...] = ()
     if trial.placeholders:
-        conditions = tuple([c for c in conditions if not any(map(trial.owns, c.symbols))])
+        definitions = tuple([c for c in conditions if any(map(trial.owns, c.symbols))])
+        conditions = tuple([c for c in conditions if c not in definitions])
     return Outcome(
         facts,
         ports,
@@ -227,4 +229,5 @@ def _succeeded(node: Node, outputs: Outputs, trial: Trial) -> Outcome:
         effects=tuple([_reported(node, effect) for effect in trial.effects]),
         reads=tuple(trial.reads.items()),
         placeholders=trial.depth if trial.placeholders else None,
+        definitions=definitions,
     )

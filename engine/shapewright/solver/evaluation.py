@@ -203,6 +203,8 @@ class Evaluator:
             naming = Naming(self.function, node.name, in_loop, outcome.placeholders, resolve)
             naming.is_fed = not self.function and self.is_input(node)
             outcome = outcome._replace(outputs=naming.outputs(outcome.outputs))
+            for condition in lattice.substitute(outcome.definitions, naming.named):
+                self.knowledge.define(condition)
         if outcome.when:
             outcome = guards.branched(node.name, outcome, guard)
         return outcome._replace(guard=guard, plain=False) if guard or outcome.plain else outcome

@@ -85,6 +85,8 @@ class Outcome:
     guard: Guard = UNGUARDED
     port_guards: tuple[Guard, ...] = ()
     trips: Trips | None = None
+    definitions: tuple[Condition, ...] = ()
+    """The conditions on placeholders, which ask nothing of the inputs."""
 
     def _replace(self, **changes: Any) -> Outcome:
         copy = Outcome(*_fields(self))

@@ -6,7 +6,7 @@ A relation between symbols, which replaces none of them, is applied to each node
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, MutableMapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, MutableMapping
 from typing import Any
 
 from shapewright import sizes
@@ -32,6 +32,8 @@ class Knowledge:
         """Conditions that replace no symbol, which every round would otherwise try again."""
         self._candidates: dict[Condition, str] = {}
         """Those of them that are to become relations."""
+        self._cases: MutableMapping[tuple[Hashable, Truth], int] = {}
+        """By an unknown's name and a test: what its rule says it is where that test holds."""
         self._simplified: dict[Fact, Fact] = {}
 
     def forked(self, depths: Mapping[str, int]) -> Knowledge:
@@ -42,7 +44,7 @@ class Knowledge:
             Layered(self._constraints),
             Layered(self.constraining),
         )
-        fork.relations = self.relations
+        fork.relations, fork._cases = self.relations, Layered(self._cases)
         return fork
 
     @property
@@ -127,7 +129,7 @@ class Knowledge:
             for part in parts:
                 self._learn(part, node)
             return
-        solved = sizes.solve(current, self._order)
+        solved = sizes.solve(current, self._order) or self._by_cases(current)
         solved = {s: size for s, size in solved.items() if elements.tracked(size) is not UNKNOWN}
         if solved:
             self._record(current, node)
@@ -140,6 +142,30 @@ class Knowledge:
         for symbol, size in solved.items():
             if not (type(size) is Symbol and size.name == symbol.name):
                 self._learn(sizes.fits(size, symbol), node)
+
+    def define(self, condition: Truth) -> None:
+        """Notes what a rule says of an unknown that it made, as in `n >= 1 or unknown == 0`."""
+        for test, symbol, number in self._unless(condition):
+            self._cases[symbol.name, sizes.negate(test)] = number
+
+    def _by_cases(self, condition: Condition) -> dict[Symbol, Size]:
+        """`test or unknown == 5` solves an unknown that is defined where the test holds."""
+        for test, symbol, number in self._unless(condition) if self._cases else ():
+            if (defined := self._cases.get((symbol.name, test))) is not None:
+                return {symbol: sizes.select(test, defined, number)}
+        return {}
+
+    def _unless(self, condition: Truth) -> Iterator[tuple[Condition, Symbol, int]]:
+        """The ways to read the condition as `test or symbol == number`."""
+        broken = (
+            sizes.conjuncts(sizes.negate(condition)) if isinstance(condition, Condition) else ()
+        )
+        for other, unequal in (broken, broken[::-1]) if len(broken) == 2 else ():
+            test = sizes.negate(other)
+            if isinstance(test, Condition) and test.symbols.isdisjoint(unequal.symbols):
+                for symbol, size in sizes.solve(sizes.negate(unequal), self._order).items():
+                    if type(size) is int and type(symbol.name) is Origin:
+                        yield test, symbol, size
 
     def _is_unsteady(self, symbol: Symbol) -> bool:
         """Whether the symbol's name may stand for another quantity in the next round or trip."""

@@ -70,6 +70,10 @@ class Naming:
                 named[port] = step(port, named[port])
         return lattice.substitute(tuple(named), self._rename) if has_placeholders else tuple(named)
 
+    def named(self, symbol: Symbol) -> Size:
+        """What a placeholder became, if the outputs hold it."""
+        return self.names.get(symbol, symbol)
+
     def _shape(self, port: int, fact: Fact) -> Fact:
         if fact is None or fact is DEAD:
             return fact
