@@ -4,6 +4,7 @@ OP_SAMPLES sets how many are taken of each op and dtype. Without it, nothing run
 """
 
 import contextlib
+import dataclasses
 import itertools
 import os
 
@@ -17,8 +18,17 @@ from dialects.torch.random_programs import CODES, Body, Value, archive
 from shapewright.dialects.torch.arguments import op_name
 
 SAMPLES = int(os.environ.get("OP_SAMPLES", "0"))
-PLAIN = (type(None), bool, int, float, str, torch.dtype)
+PLAIN = (type(None), bool, int, float, str)
 RULES = shapewright.load_rules("torch")
+
+
+@dataclasses.dataclass
+class Outline:
+    dtype: torch.dtype
+    shape: torch.Size
+
+    def empty(self):
+        return torch.empty(self.shape, dtype=self.dtype, device="meta")
 
 
 class Recorder(TorchDispatchMode):
@@ -41,8 +51,12 @@ class Recorder(TorchDispatchMode):
 
 
 def without_data(x):
-    is_dense = torch.is_tensor(x) and x.layout == torch.strided and x.dtype in CODES
-    return torch.empty(x.shape, dtype=x.dtype, device="meta") if is_dense else x
+    """What a case cannot hold becomes `...`."""
+    if torch.is_tensor(x) and x.layout == torch.strided and x.dtype in CODES:
+        return Outline(x.dtype, x.shape)
+    if isinstance(x, torch.device | torch.layout | torch.memory_format):
+        return None
+    return x if type(x) in PLAIN or (type(x) is torch.dtype and x in CODES) else ...
 
 
 def recorded():
@@ -63,12 +77,14 @@ def fault(op, given, named, results):
     body = Body([])
 
     def parameter(x):
-        if not torch.is_tensor(x):
-            return x if isinstance(x, PLAIN) else None
-        body.parameters.append(Value(f"x{len(body.parameters)}", x))
+        if type(x) is not Outline:
+            return x
+        body.parameters.append(Value(f"x{len(body.parameters)}", x.empty()))
         return body.parameters[-1]
 
-    outputs = [Value(f"y{i}", x) if torch.is_tensor(x) else None for i, x in enumerate(results)]
+    outputs = [
+        Value(f"y{i}", x.empty()) if type(x) is Outline else None for i, x in enumerate(results)
+    ]
     body.steps.append((op, *tree_map(parameter, (given, named)), outputs))
     shapes = {name: list(x.shape) for name, x in body.parameters}
     result = shapewright.infer(archive(body), shapes, rules=RULES)
@@ -80,14 +96,13 @@ def fault(op, given, named, results):
             or (ours.shape is not None and len(ours.shape) != real.ndim)
             or any(type(said) is int and said != size for said, size in axes)
         ):
-            return f"{ours!r} is {real}"
+            return f"{ours!r} is {real.dtype}{list(real.shape)}"
     return result.errors[0].message if result.errors else None
 
 
 def is_checked(op, given, named, results):
     """A batch norm of nothing has a quirk."""
-    leaves = tree_leaves((given, named))
-    is_plain = all(x.is_meta if torch.is_tensor(x) else type(x) is not complex for x in leaves)
+    is_plain = ... not in tree_leaves((given, named))
     is_quirk = op is torch.ops.aten.batch_norm.default and given[0].shape == (0,)
     return op_name(str(op)) in RULES and is_plain and not is_quirk
 
