@@ -1,6 +1,7 @@
 """Each tool's way from a serialized model to the shape of every tensor.
 
-A dialect's function does the imports, and gives a node counter and the tools, ours first.
+A dialect's function does the imports, and gives a counter of nodes, nested ones included, and
+the tools, ours first.
 """
 
 import shapewright
@@ -24,7 +25,8 @@ def for_tensorflow():
     from tensorflow.python.grappler.item import Item
 
     def count(data):
-        return len(tf.compat.v1.GraphDef.FromString(data).node)
+        graph = tf.compat.v1.GraphDef.FromString(data)
+        return len(graph.node) + sum(len(each.node_def) for each in graph.library.function)
 
     def import_graph_def(data, _inputs):
         with tf.Graph().as_default() as graph:
@@ -55,7 +57,12 @@ def for_onnx():
     from sympy.core.cache import clear_cache
 
     def count(data):
-        return len(onnx.load_from_string(data).graph.node)
+        model = onnx.load_from_string(data)
+        return sum(map(nodes_in, (model.graph, *model.functions)))
+
+    def nodes_in(body):
+        attributes = [each for node in body.node for each in node.attribute]
+        return len(body.node) + sum(nodes_in(g) for a in attributes for g in (a.g, *a.graphs))
 
     def onnx_shape_inference(data, _inputs):
         clear_cache()

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 import click
 
@@ -51,7 +51,7 @@ def best_seconds(tool, data, inputs):
 
 def compare(title, cases, count, tools):
     ours, *peers = tools
-    ratios = {peer: [] for peer in peers}
+    ratios, per_node = {peer: [] for peer in peers}, []
 
     def rows():
         for case in cases:
@@ -65,11 +65,14 @@ def compare(title, cases, count, tools):
             for peer in filter(times.get, peers):
                 ratios[peer].append(times[peer] / times[ours])
             nodes = count(data)
+            per_node.append(times[ours] / nodes)
             cells = [f"{taken / nodes * 1e6:.1f}" if taken else "fails" for taken in times.values()]
             yield case.name, f"{nodes:,}", *cells
         means = [f"**{geometric_mean(found):.2f}**" if found else "" for found in ratios.values()]
         yield "**its time over ours, geometric mean**", "", "", *means
         yield "models left out", "", "", *[str(len(cases) - len(r)) for r in ratios.values()]
+        spread = f"{max(per_node) / median(per_node):.1f}"
+        yield "our slowest over our median", "", spread, *[""] * len(peers)
 
     print_table(f"{title}, µs a node", ("model", "nodes", *tools), rows())
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from fractions import Fraction
 from typing import Any
@@ -11,6 +10,7 @@ from shapewright import sizes
 from shapewright.facts.model import UNKNOWN
 from shapewright.facts.origins import is_data
 from shapewright.sizes import MAX_AXIS, MAX_WEIGHT, Expr, Number, Real, Size, Truth
+from shapewright.sizes.algebra.interning import memoised
 
 
 def of_sizes(x: Number) -> bool:
@@ -18,7 +18,7 @@ def of_sizes(x: Number) -> bool:
     return all(s.lo >= 0 and (s.hi <= MAX_AXIS or not is_data(s)) for s in sizes.symbols_of(x))
 
 
-@functools.lru_cache(maxsize=1024)
+@memoised
 def is_assumed_within(x: Expr, lo: int, hi: int) -> bool:
     """Whether the promise keeps `x` in this range. It does not if only an empty input would."""
     if not of_sizes(x):
