@@ -78,6 +78,8 @@ def _default_name(unknown: Symbol) -> str:
 
 def to_text(term: Number | Truth, name_of: Callable[[Symbol], str] = _default_name) -> str:
     """A Python expression with the value of `term`."""
+    if isinstance(term, Symbol):
+        return name_of(term)
     printer = _Printer(name_of)
     return (printer.condition(term) if isinstance(term, Condition) else printer.number(term)).text
 
@@ -172,6 +174,8 @@ class _Printer:
     def size(self, size: Size) -> _Text:
         if isinstance(size, int):
             return _Text(str(size), _Level.ATOM)
+        if isinstance(size, Symbol):
+            return _Text(self._name_of(size), _Level.ATOM)
         if size not in self._done:
             self._done[size] = self._shortest(size)
         return self._done[size]
@@ -234,8 +238,6 @@ class _Printer:
         return _Text(f"{left} {sign} {right}", _Level.DIVISION)
 
     def _atom(self, atom: Expr) -> _Text:
-        if isinstance(atom, Symbol):
-            return self._fraction_of(atom, 1)
         if isinstance(atom, Steps):
             return self._fraction_of(atom.whole, atom.whole.step)
         if isinstance(atom, Quotient):
