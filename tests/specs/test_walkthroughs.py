@@ -14,7 +14,7 @@ BLOCK = re.compile(r"```(\w+)(?: title=(\S+))?\n(.*?)```", re.DOTALL)
 @pytest.mark.parametrize(
     ("name", "statuses"),
     [
-        ("README.md", [0, 1, 0]),
+        ("README.md", [0, 1]),
         ("docs/commands.md", [1, 0, 0, 1, 0]),
         ("docs/rewriting.md", [1, 0, 0]),
         ("docs/tutorial.md", [0, 0, 0, 0, 1, 0, 0, 0, 0]),
