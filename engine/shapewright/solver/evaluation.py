@@ -77,6 +77,7 @@ class Evaluator:
             outcome, guard = self._source(step), UNGUARDED
         else:
             rule = context.compiled[op, step.version]
+            inputs: tuple[Fact | None, ...] | None
             if merges := rule and rule.role == "merge":
                 inputs, guard = self._any_input(step, head)
             elif step.inputs or step.controls or step.captures:

@@ -1,6 +1,6 @@
 """GraphProtos and FunctionProtos as graphs, with their subgraphs lifted into functions."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, Final
 
@@ -78,7 +78,8 @@ class GraphReader:
 
     def _initializers(self, proto: Any) -> dict[str, Fact]:
         stored: dict[str, Fact] = {}
-        read_dense, sparse = self._tensors.read, proto.sparse_initializer[:]
+        read_dense: Callable[[Any], Fact] = self._tensors.read
+        sparse = proto.sparse_initializer[:]
         listed = [(each.name, each, read_dense) for each in proto.initializer[:]]
         listed += [(each.values.name, each, read_sparse_tensor) for each in sparse]
         for name, tensor, read in listed:
