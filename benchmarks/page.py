@@ -16,11 +16,12 @@ ROUNDS = 3
 
 
 def outputs(n):
-    """One node with an output for each of the others."""
+    """Three nodes feed all the others. Past 4,096 outputs, a node's shapes would be unknown."""
     graph, nodes = synthetic.start()
-    synthetic.add(nodes, "parts", "Unpack", "x0").attr["num"].i = n - 2
-    for i in range(n - 2):
-        synthetic.add(nodes, f"y{i}", "Relu", f"parts:{i}")
+    for part in "abc":
+        synthetic.add(nodes, part, "Unpack", "x0").attr["num"].i = n // 3
+        for i in range(n // 3):
+            synthetic.add(nodes, f"{part}{i}", "Relu", f"{part}:{i}")
     return graph
 
 
@@ -28,7 +29,7 @@ GRAPHS = {
     "a chain": (synthetic.chain, 1000),
     "repeated blocks": (synthetic.blocks, 1000),
     "a node with many inputs": (synthetic.wide, 1000),
-    "a node with many outputs": (outputs, 1000),
+    "nodes with many outputs": (outputs, 1000),
     "calls of different functions": (synthetic.calls, 333),
     "`While` loops": (synthetic.functional_loops, 83),
 }

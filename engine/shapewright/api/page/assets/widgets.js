@@ -28,7 +28,11 @@ function axisLink(node, port, axis) {
   const kind = term === null ? "unknown" : typeof model.terms[term] === "string" ? "fixed" : "free";
   const made = link([node, port, axis], `a.axis.${kind}`);
   made.title = visible(`axis ${axis}: ${text}`);
-  return live(made, () => fill(made, sizeText(formula)));
+  return live(made, () => {
+    const shown = sizeText(formula);
+    made.dataset.formula = shown === text ? "" : `${visible(text)}=`;
+    fill(made, shown);
+  });
 }
 
 function shapeOf(node, port) {
