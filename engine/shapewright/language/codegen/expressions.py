@@ -22,6 +22,7 @@ from shapewright.language.syntax.names import CONSTANTS
 # What operators and builtins come to in Python, on integers.
 _OPERATORS: Final = {op: op for op in ("+", "-", "==", "!=", "<", "<=", ">", ">=", "//", "%")}
 _EXTREMES: Final = {"min": "<=", "max": ">="}
+_MAX_PASTED: Final = 12
 _STORED_FIELDS: Final = {name: name for name in ("dtype", "shape", "contents")}
 
 
@@ -44,12 +45,13 @@ class Compiler(Emitter):
 
     def _branch(self, test: Value, then: Piece, otherwise: Piece) -> Value:
         code, result = self.code, self.code.variable()
+        yes, no = code.lifted(then), code.lifted(otherwise)
         with code.block(f"if {test} is True"):
-            code.line(f"{result} = {code.paste(then)}")
+            code.line(f"{result} = {code.paste(then) if _is_short(then) else yes.call()}")
         with code.block(f"elif {test} is False"):
-            code.line(f"{result} = {code.paste(otherwise)}")
+            code.line(f"{result} = {code.paste(otherwise) if _is_short(otherwise) else no.call()}")
         with code.block("else"):
-            ways = ", ".join(code.lifted(way).closure() for way in (then, otherwise))
+            ways = f"{yes.closure()}, {no.closure()}"
             code.line(f"{result} = trial.branch(elements.truth({test}), {ways})")
         return result
 
@@ -272,6 +274,11 @@ class Compiler(Emitter):
     def _block(self, node: s.Block, scope: Environment) -> Value:
         result = functools.partial(self.expression, node.result)
         return statements.sequence(self, node.statements, Environment(scope), result)
+
+
+def _is_short(branch: Piece) -> bool:
+    """A longer one is called, so that Python compiles it only if it is taken."""
+    return len(branch.lines) <= _MAX_PASTED
 
 
 def _is_dtype(node: s.Expression, scope: Environment) -> bool:
