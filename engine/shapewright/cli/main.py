@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import functools
 import gc
 import importlib
 import os
@@ -13,6 +14,7 @@ import click
 
 from shapewright.cli.screen import complain
 from shapewright.errors import InputError, ShapewrightError
+from shapewright.gc_pause import gc_paused
 
 COMMANDS: Final = (
     "infer",
@@ -34,16 +36,21 @@ COMMANDS: Final = (
 )
 
 
+@functools.cache
+def _imported(name: str) -> click.Command:
+    # What an import makes lasts, and searching it for cycles would slow every start.
+    with gc_paused():
+        command: click.Command = importlib.import_module(f"shapewright.cli.{name}_command").command
+        gc.freeze()
+    return command
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module = importlib.import_module(f"shapewright.cli.{cmd_name}_command")
-        command: click.Command = module.command
-        return command
+        return _imported(cmd_name) if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -28,6 +28,8 @@ __all__ = [
 ]
 
 PRELUDE: Final = "prelude.shp"
+_HEADING: Final = re.compile(r"\n(?:op|domain) [^(\n]*(?:\n [^(\n]*)*")
+"""It only spares the parser the files in which an op's name does not stand."""
 
 
 class ShippedUnit(Unit):
@@ -92,7 +94,7 @@ class ShippedRules(Mapping[str, Sequence[Excerpt]]):
     def __init__(self, folder: Path) -> None:
         prefix = folder.relative_to(LIBRARY).as_posix()
         names = [f"{prefix}/{path.name}" for path in sorted(folder.glob("*.shp"))]
-        self._words = {name: _words(_read(name).headings()) for name in names}
+        self._words = {name: _words(" ".join(_HEADING.findall(_read(name).text))) for name in names}
         self._found = functools.lru_cache(maxsize=4096)(self._find)
 
     def __getitem__(self, op: str) -> Sequence[Excerpt]:
