@@ -18,3 +18,15 @@ def gc_paused() -> Iterator[None]:
         yield
     finally:
         gc.enable()
+
+
+@contextmanager
+def gc_skipped() -> Iterator[None]:
+    """A pause with no pass at its end. It suits only a command, which owns its process."""
+    with gc_paused():
+        try:
+            yield
+        finally:
+            # This moves everything to the oldest generation without looking at it.
+            gc.freeze()
+            gc.unfreeze()

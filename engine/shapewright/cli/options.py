@@ -15,7 +15,7 @@ from shapewright.api.inference import infer
 from shapewright.api.results import MAX_TRACED_ERRORS, Result
 from shapewright.cli.screen import complain, working
 from shapewright.errors import InputError
-from shapewright.gc_pause import gc_paused
+from shapewright.gc_pause import gc_skipped
 from shapewright.report.inference import diagnostics_json
 
 _OPTIONS = (
@@ -56,7 +56,7 @@ def with_model_options(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command the model's options, and passes it the model and the arguments of `infer`."""
 
     @functools.wraps(command)
-    @gc_paused()
+    @gc_skipped()
     def run(model: str, inputs: Sequence[str], tags: str | None, **options: Any) -> None:
         shapes = _named(inputs, "--input", "shape", "x=[batch, 224, 224, 3]")
         passed = {name: options.pop(name) for name in _PASSED_ON}

@@ -63,7 +63,7 @@ class Trips(NamedTuple):
     """That test, in each form that it has in guards."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Outcome:
     """Nodes share outcomes, so none is ever changed."""
 

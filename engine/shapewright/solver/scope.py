@@ -19,7 +19,7 @@ from shapewright.solver.writers import last_writer
 
 # Each round only narrows what the last left true, so stopping early is sound.
 MAX_ROUNDS: Final = 32
-MAX_EAGER_NODES: Final = 8
+MAX_EAGER_NODES: Final = 3
 
 
 class Scope(Evaluator):
@@ -39,29 +39,32 @@ class Scope(Evaluator):
 
     def solve(self) -> None:
         results, evaluate = self.results, self.evaluate
+        untried: dict[str, Step] = {}
         for step in self.plan.steps:
             outcome = results[step.name] = evaluate(step)
             if not outcome.plain:
                 self._note(step, outcome)
-                if outcome.conditions and self.plan.always_runs(step):
-                    self._learn_early(step)
+                if outcome.conditions:
+                    untried[step.name] = step
+            if untried and self._learn_early(untried, self.plan.depths.get(step.name, 0)):
+                untried = {}
         self.settle()
 
-    def _learn_early(self, step: Step) -> None:
+    def _learn_early(self, steps: Mapping[str, Step], depth: int) -> bool:
         """Most constraints come in the first layers, and the rest then needs only one pass.
 
         Past a few, each puts the next off until twice its depth, which keeps the work linear.
+        False if these are put off.
         """
-        depth = self.plan.depths.get(step.name, 0)
         if depth < self._calm_until or not self._settle_cells():
-            return
-        outcome = self.results[step.name]
-        if not outcome.guard and self.knowledge.learn([(c, step.name) for c in outcome.conditions]):
+            return False
+        if self.knowledge.learn(self._conditions(steps)):
             if len(self.knowledge.constraining) >= MAX_EAGER_NODES:
                 self._calm_until = 2 * depth + 1
             self._learn()
             self._next_round()
             self._propagate()
+        return True
 
     def _settle_cells(self) -> bool:
         """Brings the readers of cells up to date. False if a writer may still be to come."""
