@@ -76,12 +76,15 @@ class Derivations:
         """The first link on the way back that does more than pass the size on."""
         passed: dict[Spot, None] = {}
         while spot not in self._makers:
-            link = _link(spot, self._formulas)
-            if link.how != "passed on" or spot in passed:
-                self._makers[spot] = link
-            else:
-                passed[spot] = None
-                spot = link.sources[0]
+            source = None if spot in passed else self._formulas.repeated(spot)
+            if source is None:
+                link = _link(spot, self._formulas)
+                if link.how != "passed on" or spot in passed:
+                    self._makers[spot] = link
+                    break
+                source = link.sources[0]
+            passed[spot] = None
+            spot = source
         link = self._makers[spot]
         for spot in reversed(passed):
             takes = link.how == "constant" and not link.other and _mixes(spot.visit)

@@ -48,12 +48,8 @@ class Formulas:
 
     def of(self, spot: Spot) -> Formula | None:
         """None if no tracer reaches the size."""
-        place, part = spot
-        if (seen := self._visits.get(visit := place.visit)) is None:
-            places = visit.inputs()
-            seen = self._visits[visit] = self._kinds[_likeness(visit, places)], places
-        (probes, known), places = seen
-        key = (place.port, place.fact, part)
+        (probes, known), places = self._kind(spot.visit)
+        key = (spot.place.port, spot.place.fact, spot.part)
         if key not in known:
             tracers = Tracers(spot, probes)
             size = tracers.traced_size()
@@ -65,6 +61,24 @@ class Formulas:
             return None
         sources = {t: Spot(p, part) for t, (i, part) in found[1].items() if (p := places[i])}
         return Formula(found[0], sources)
+
+    def repeated(self, spot: Spot) -> Spot | None:
+        """The input's part that this one repeats, if that has been found of a node like its own."""
+        (visit, port), part = spot
+        if not (outcome := visit.outcome).plain:
+            return None
+        (_, known), places = self._kind(visit)
+        found = known.get((port, outcome.outputs[port], part))
+        if not found or type(found[0]) is not Symbol:
+            return None
+        position, part = found[1][found[0]]
+        return Spot(place, part) if (place := places[position]) else None
+
+    def _kind(self, visit: Visit) -> tuple[_Kind, list[Place | None]]:
+        if (seen := self._visits.get(visit)) is None:
+            places = visit.inputs()
+            seen = self._visits[visit] = self._kinds[_likeness(visit, places)], places
+        return seen
 
 
 def _likeness(visit: Visit, places: list[Place | None]) -> Hashable:

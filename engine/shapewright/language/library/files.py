@@ -102,11 +102,11 @@ class ShippedRules(Mapping[str, Sequence[Excerpt]]):
             return found
         raise KeyError(op)
 
-    def _find(self, op: str) -> list[Excerpt]:
+    def _find(self, op: str) -> Sequence[Excerpt]:
         wanted = _words(op)
         names = [name for name, words in self._words.items() if wanted <= words]
         rules = [(unit, rule) for unit in map(shipped, names) for rule in unit.outline.rules]
-        return [(unit, *rule[1:]) for unit, rule in rules if rule[0] == op]
+        return tuple([(unit, *rule[1:]) for unit, rule in rules if rule[0] == op])
 
     def __iter__(self) -> Iterator[str]:
         return iter({rule[0] for name in self._words for rule in shipped(name).outline.rules})
