@@ -47,6 +47,7 @@ BUILDERS = {
     "and": lambda *parts: sizes.all_of(parts),
     "or": lambda *parts: sizes.any_of(parts),
 }
+TERMS_PER_CONTEXT = 250
 DIVISIONS = ("floordiv", "modulo", "ceildiv", "truncdiv")
 PRELUDE = """
 (set-option :rlimit 300000) (set-option :timeout 5000)
@@ -257,8 +258,10 @@ def cases(count):
 
 def check(count):
     """Terms by their worst verdict, claims by kind and verdict, and the claims that are refuted."""
-    terms, kinds, refuted, context = Counter(), Counter(), [], new_context()
-    for case, found in cases(count):
+    terms, kinds, refuted = Counter(), Counter(), []
+    for number, (case, found) in enumerate(cases(count)):
+        if number % TERMS_PER_CONTEXT == 0:
+            context = new_context()
         verdicts = {claim: verdict(case, claim, context) for claim in found}
         kinds.update((claim.kind, said) for claim, said in verdicts.items())
         terms[min(verdicts.values(), key=("refuted", "open", "proved").index)] += 1
