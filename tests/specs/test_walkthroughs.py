@@ -17,6 +17,7 @@ BLOCK = re.compile(r"```(\w+)(?: title=(\S+))?\n(.*?)```", re.DOTALL)
         ("README.md", [0, 1]),
         ("docs/commands.md", [1, 0, 0, 1, 0]),
         ("docs/rewriting.md", [1, 0, 0]),
+        ("docs/pytorch.md", [0, 0]),
         ("docs/tutorial.md", [0, 0, 0, 0, 1, 0, 0, 0, 0]),
         ("docs/authoring.md", [2, 0, 1, 0, 0, 2, 0]),
     ],

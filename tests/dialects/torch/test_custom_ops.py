@@ -2,17 +2,15 @@
 
 import runpy
 
-import torch
-
 import shapewright
 from dialects.torch.programs import Calls, edited, exported, forget_records, saved
 
 LIBRARY = """
 import torch
 
-library = torch.library.Library("signal", "DEF")
-library.define("decimate(Tensor x, int factor) -> Tensor")
-library.impl("decimate", lambda x, factor: x[..., ::factor].clone(), "CompositeExplicitAutograd")
+@torch.library.custom_op("signal::decimate", mutates_args=())
+def decimate(x: torch.Tensor, factor: int) -> torch.Tensor:
+    return x[..., ::factor].clone()
 """
 RULE = """dialect torch
 domain "signal"
@@ -26,10 +24,10 @@ op decimate(x: T[*batch, n]; factor: int >= 1) -> (y: T[*batch, ceildiv(n, facto
 def test_its_rule_gives_its_shapes_and_its_cost(tmp_path):
     (tmp_path / "ops.py").write_text(LIBRARY)
     (tmp_path / "ops.shp").write_text(RULE)
-    library = runpy.run_path(str(tmp_path / "ops.py"))["library"]
-    program = exported(Calls(lambda self, x: torch.ops.signal.decimate(x, 2)), "n, k")
+    op = runpy.run_path(str(tmp_path / "ops.py"))["decimate"]
+    op.register_fake(lambda x, factor: x[..., ::factor].clone())
+    program = exported(Calls(lambda self, x: op(x, 2)), "n, k")
     data = edited(saved(program), forget_records)
-    library._destroy()
 
     assert shapewright.infer(data)["decimate"].shape is None
     result = shapewright.infer(data, {"x_0": "[n, k]"}, rules=[tmp_path / "ops.shp"])
@@ -38,7 +36,7 @@ def test_its_rule_gives_its_shapes_and_its_cost(tmp_path):
 
 
 def test_verify_runs_its_kernel(run, tmp_path):
-    twin = LIBRARY.split('"DEF")')[1].replace("decimate", "thin")
+    twin = LIBRARY.replace("decimate", "thin")
     wrong = "op thin(x: T[*batch, n]; factor: int >= 1) -> (y: T[*batch, n // factor])"
     (tmp_path / "ops.py").write_text(LIBRARY + twin)
     (tmp_path / "ops.shp").write_text(RULE + wrong)

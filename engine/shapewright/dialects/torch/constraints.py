@@ -37,8 +37,8 @@ def add_ranges(
         axes = sizes_of(fact)
         if any(isinstance(axis, Expr) for axis in axes):
             ends = [limits.get(n if isinstance(n, Expr) else 0, (0, MAX_AXIS)) for n in axes]
-            least, most = zip(*ends, strict=True)
-            arguments = {"self": value, "least": least, "most": most, "exported": axes}
+            minima, maxima = zip(*ends, strict=True)
+            arguments = {"self": value, "least": minima, "most": maxima, "exported": axes}
             builder.add(f"{value.name} range", INPUT_CHECK, arguments, [])
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from typing import Any, Final
 
 import torch
@@ -72,7 +71,7 @@ def _definition(op: str, schema: Any, is_tied: bool, scalar: str, is_wrapped: bo
     return Definition(op, None, tuple(inputs), tuple(outputs), attributes, types)
 
 
-def _type(name: str, is_tied: bool) -> tuple[str, Sequence[str]]:
+def _type(name: str, is_tied: bool) -> tuple[str, tuple[str, ...]]:
     if _INDICES.fullmatch(name):
         return f"type of {name}", ("int64",) if is_tied else ("int64", "int32", "bool", "uint8")
     if name in _MASKS and is_tied:

@@ -6,7 +6,7 @@ import importlib
 import operator
 import runpy
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Final
 
 from shapewright.dialects.torch.arguments import POSITIONS, PYTHON_MODULES
@@ -25,7 +25,7 @@ except ImportError:
 from shapewright.dialects.torch.definitions import definitions
 
 _CHECKS: Final = {"input": ("least", "most"), "guard": ("condition", "text")}
-_NOT_ALONE: Final = {
+_NOT_ALONE: Final[dict[str, tuple[Mapping[str, Sequence[str]], str]]] = {
     "higher_order": (POSITIONS, "it takes a graph"),
     "functorch": ({}, "it works only within `torch.vmap`"),
     "export": (_CHECKS, "it stands for what an exported program checks of its inputs"),
@@ -44,6 +44,9 @@ class TorchKernels(Kernels):
     def __init__(self, libraries: Sequence[str]) -> None:
         torch.set_num_threads(1)
         warnings.simplefilter("ignore")
+        if libraries:
+            # The first call of a `custom_op` would import it, and take as long as a hang.
+            importlib.import_module("torch._dynamo")
         for path in libraries:
             try:
                 # What a file defines lives only as long as its `Library` objects.
