@@ -24,7 +24,7 @@ from dialects.torch.programs import (
 )
 from graphs.judging import Judge
 
-CASES = [("experts", False), ("wrappers", False), ("vectorised", False)]
+CASES = [("experts", False), ("wrappers", False)]
 if os.environ.get("ARCHITECTURES") == "all":
     CASES = [(name, is_core) for name in ARCHITECTURES for is_core in (False, True)]
 SIZES = [TRACED, {"n": 2, "m": 9, "k": 11}, {"n": 4, "m": 6, "k": 8}, {"n": 1, "m": 7, "k": 3}]

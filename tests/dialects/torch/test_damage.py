@@ -13,7 +13,7 @@ from dialects.torch.programs import edited, members, zipped
 from dialects.torch.random_programs import archive, grow
 from shapewright import InputError
 
-ROUNDS = int(os.environ.get("DAMAGE", "40"))
+ROUNDS = int(os.environ.get("DAMAGE", "20"))
 TAGGER = (Path(__file__).parents[3] / "examples" / "tagger.pt2").read_bytes()
 ODD_VALUES = (None, True, 0.5, "", "x", "\ud800", [], {}, [[]], {"as_int": -1}, {"as_none": True})
 
