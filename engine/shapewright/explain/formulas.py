@@ -167,9 +167,8 @@ class Tracers:
 
         if lattice.substitute(size, settled) is not first:
             return None
-        required = set(probe.conditions)
-        tied = [t for t in equals if t in size.symbols or sizes.equal(first, t) in required]
-        best = min(tied, key=self._remoteness)
+        required, nearest = set(probe.conditions), sorted(equals, key=self._remoteness)
+        best = next(t for t in nearest if t in size.symbols or sizes.equal(first, t) in required)
         # `1 + n` is not the constant 1 passed on, although `n` is 0.
         varied = any(not self._is_stored(t) for t in self.spots if t in size.symbols)
         return None if self._is_stored(best) and varied else best
