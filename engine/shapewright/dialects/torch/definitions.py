@@ -23,6 +23,7 @@ _SCALAR_KINDS: Final = {int: "int", float: "float", bool: "bool"}
 _INDICES: Final = re.compile(
     r"index|indices|targets|zero_points|offsets|repeats|sorter|.*lengths|batch_sizes"
 )
+_ON_CLASSES: Final = re.compile(r"aten\.(nll|multi|multilabel)_(margin_)?loss")
 _MASKS: Final = ("mask", "condition")
 
 
@@ -49,7 +50,7 @@ def _definition(op: str, schema: Any, is_tied: bool, scalar: str, is_wrapped: bo
         if kind == "Tensor" and is_wrapped and name in ("other", "src"):
             attributes[name] = Attribute(name, scalar, required=True)
         elif kind == "Tensor":
-            key, types[key] = _type(name, is_tied)
+            key, types[key] = _type(op, name, is_tied)
             arity = "..." if is_list else "?" * is_optional
             inputs.append(Parameter(name, key, arity, mixed=is_list and not is_tied))
         elif kind in _KINDS or kind == "number":
@@ -71,8 +72,10 @@ def _definition(op: str, schema: Any, is_tied: bool, scalar: str, is_wrapped: bo
     return Definition(op, None, tuple(inputs), tuple(outputs), attributes, types)
 
 
-def _type(name: str, is_tied: bool) -> tuple[str, tuple[str, ...]]:
-    if _INDICES.fullmatch(name):
+def _type(op: str, name: str, is_tied: bool) -> tuple[str, tuple[str, ...]]:
+    if name == "offs":
+        return f"type of {name}", ("int32",)
+    if _INDICES.fullmatch(name) or (name == "target" and _ON_CLASSES.match(op)):
         return f"type of {name}", ("int64",) if is_tied else ("int64", "int32", "bool", "uint8")
     if name in _MASKS and is_tied:
         return f"type of {name}", ("bool",)
