@@ -150,6 +150,20 @@ def test_loops(trips, left):
     assert_same(model, copy, *ANY_X)
 
 
+def test_a_loop_that_may_collect_nothing_keeps_its_body():
+    model = on_x("""n = Shape <end = 1> (x)  trips = Squeeze(n)
+        y = Loop(trips, "") <body = b (int64 i, bool go) => (bool on, float[?, ?] row) {
+            on = Identity(go)  all = Size(x)  count = Unsqueeze(all, zero)
+            to = Concat <axis = 0> (one, count)  row = Reshape(x, to) }>""")
+    with pytest.warns(shapewright.CopyWarning, match="Loop 'Loop_y' making a trip"):
+        copy = simplify(model)
+    assert copy.graph.node[-1] == model.graph.node[-1]
+    assert_same(model, copy, *ANY_X[:2])
+    with pytest.warns(shapewright.CopyWarning, match="the assumption"):
+        body = simplify(model, assume=["n >= 1"]).graph.node[-1].attribute[0].g
+    assert "Size" not in ops(body)
+
+
 FUNCTIONS = """<domain: "local", opset_import: ["" : 18]>
     Fill (v) => (r) { s = Shape <start = 2> (v)  r = ConstantOfShape(s) }
     <domain: "local", opset_import: ["" : 18]>

@@ -14,6 +14,7 @@ from shapewright.errors import CopyWarning, InputError
 from shapewright.facts import Record
 from shapewright.graph import INPUT, Model, Node, registry
 from shapewright.graph.dialect import ReadOptions, Shapes
+from shapewright.rewrite.bodies import makes_up_shapes, scopes_of
 
 
 class Copy(NamedTuple):
@@ -66,7 +67,13 @@ def with_defaults_fed(model: Model, but: Container[str] = ()) -> Model:
 
 
 def reliances(analysis: Analysis) -> list[str]:
-    premises = analysis.request.premises if analysis.request else ()
+    premises = [*analysis.request.premises] if analysis.request else []
+    premises += dict.fromkeys(
+        f"{node.op} {node.name!r} making a trip, for the shape of what it collects"
+        for scope in scopes_of(analysis.scope)
+        for node in scope.noted.values()
+        if type(node) is Node and makes_up_shapes(scope, node)
+    )
     return [f"the copy relies on {each}, which the file cannot enforce" for each in premises]
 
 

@@ -19,7 +19,7 @@ from shapewright.gc_pause import gc_paused
 from shapewright.graph import Graph, Model
 from shapewright.graph.dialect import ReadOptions
 from shapewright.graph.edits import Edits
-from shapewright.rewrite.bodies import Bodies
+from shapewright.rewrite.bodies import Bodies, makes_up_shapes
 from shapewright.rewrite.simplifying import decided_branches, simplified
 
 
@@ -70,7 +70,7 @@ class Rewriter:
     def simplify(self, inputs: Mapping[str, ShapeLike], trusts_defaults: bool = False) -> Result:
         """Gives what was inferred before the last edits, which still holds of all that is left."""
         while not (result := self.solve(inputs, trusts_defaults)).errors:
-            bodies = Bodies(analysis_of(result).scope)
+            bodies = Bodies(analysis_of(result).scope, spared=makes_up_shapes)
             branches = decided_branches(bodies)
             self.edit(branches or simplified(bodies, self.draft.kinds))
             if not branches:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from shapewright.facts import ANY_LIST, ANY_TENSOR, DEAD, UNKNOWN, Fact, Record
+from shapewright.facts.elements import is_size
 from shapewright.graph import CONSTANT, INPUT, NO_ATTRS, FunctionRef, Graph, Node, Ref
-from shapewright.sizes import Condition, Expr
+from shapewright.sizes import Condition, Expr, bounds
 from shapewright.solver.calls import Call
 from shapewright.solver.outcome import Outcome
 from shapewright.solver.scope import Scope
@@ -118,8 +119,11 @@ class Body:
 class Bodies(dict[str, Body]):
     """By name, the main graph and those of the file's functions whose every call was solved."""
 
-    def __init__(self, main: Scope) -> None:
-        super().__init__(_solved(main))
+    def __init__(
+        self, main: Scope, spared: Callable[[Scope, Node], bool] = lambda *_: False
+    ) -> None:
+        """The bodies of a node that is `spared` count as not solved."""
+        super().__init__(_solved(main, spared))
         self._are_pure: dict[str, bool] = {}
 
     def is_pure(self, body: Body, node: Node) -> bool:
@@ -163,21 +167,43 @@ def called(scope: Scope, node: Node) -> list[Scope]:
     return [effect.scope for effect in scope.results[node.name].effects if type(effect) is Call]
 
 
-def _solved(main: Scope) -> dict[str, Body]:
+def scopes_of(main: Scope) -> list[Scope]:
+    """It, and every call that it leads to."""
+    found, seen = [main], {main}
+    for scope in found:
+        for node in scope.noted.values():
+            calls = dict.fromkeys(called(scope, node)) if type(node) is Node else ()
+            found += [each for each in calls if each not in seen]
+            seen.update(calls)
+    return found
+
+
+def makes_up_shapes(scope: Scope, node: Node) -> bool:
+    """Whether a loop may collect no rows, of a shape that its body does not state.
+
+    A runtime then gives them what its own inference finds, and any edit may change that.
+    """
+    loop = scope.declared(node, "repeats") if any(subgraphs(node)) else None
+    runs = scope.declared(node, "runs") if type(loop) is Record else None
+    for attribute, times in runs.items() if type(runs) is Record else ():
+        stated = node.attrs[attribute].stated.get("outputs", ())
+        rows = [row for i, row in enumerate(stated) if any(i == at for at, *_ in loop["stacks"])]
+        may_skip = not is_size(times) or bounds(times)[0] < 1
+        if may_skip and not all(is_fixed(row.shape) for row in rows):
+            return True
+    return False
+
+
+def _solved(main: Scope, spared: Callable[[Scope, Node], bool]) -> dict[str, Body]:
     model = main.context.model
     own = {name: model.functions[name] for name in model.functions} | {"": model.graph}
     calls: dict[str, list[Scope]] = {}
     unsolved: set[str] = set()
-    pending, seen = [main], {main}
-    while pending and own.keys() - {""}:
-        scope = pending.pop()
+    for scope in scopes_of(main) if own.keys() - {""} else ():
         calls.setdefault(scope.function, []).append(scope)
         for node in scope.plan.graph.nodes.values():
-            if is_unsolved(scope, node):
+            if is_unsolved(scope, node) or spared(scope, node):
                 unsolved.update(_callees(node, own))
-            new = [each for each in dict.fromkeys(called(scope, node)) if each not in seen]
-            pending += new
-            seen.update(new)
     calls[""] = [main]
     lost = [*unsolved, *(own.keys() - calls.keys())]
     while lost:
