@@ -70,7 +70,7 @@ def _count_fits(checker: Checker, node: s.FunctionCall, closure: Closure | None)
 
 
 def _builtin(checker: Checker, node: s.FunctionCall, names: Names) -> Type:
-    user, found = f"`{node.name}`", []
+    user, found, before = f"`{node.name}`", [], len(checker.steering)
     has_run = any(isinstance(argument, s.Run) for argument in node.arguments)
     wanted = builtins.parameter_types(node.name, len(node.arguments) + has_run)
     optional = [p.default is None for p in builtins.parameters_of(node.name)]
@@ -87,7 +87,10 @@ def _builtin(checker: Checker, node: s.FunctionCall, names: Names) -> Type:
             checker.expect(argument.items, t.list_of(parameter), f"a run in {user}", names)
     if node.name not in builtins.SIGNATURES or node.name in _TAKE_MIXED:
         checker.settle(*found)
-    if node.name == "merge":
+    if node.name in ("known", "followed"):
+        # How much is known of a value says nothing of any type.
+        del checker.steering[before:]
+    elif node.name == "merge":
         checker.agree(node.at, *found)
     elif node.name == "index":
         checker.agree(node.at, builtins.item_of(found[0]), found[1])
@@ -109,6 +112,7 @@ def _defined(
     arguments: Sequence[s.Expression],
     names: Names,
 ) -> Type:
+    before = len(checker.steering)
     values = [checker.steered(argument, t.ANY, "", names) for argument in arguments]
     given = tuple([value.type for value in values])
     parameters = list(zip(closure.definition.parameters, values, strict=True))
@@ -119,6 +123,8 @@ def _defined(
         frozenset(p.name for p, value in parameters if _is_constant(value.node, names)),
     )
     found = _instance(checker, closure, given, flags)
+    if not found.reads_flag and all(p.name in steering for p, value in parameters if value.steers):
+        del checker.steering[before:]
     checker.steering += [""] if found.steers else []
     if not found.fault:
         for argument, parameter in zip(arguments, found.parameters, strict=True):
@@ -181,13 +187,13 @@ def _instance(
     shared, key = caller.shared, (closure, given, flags)
     if key not in shared.instances:
         # This also answers a definition that calls itself, which is refused elsewhere.
-        shared.instances[key] = Instance(given, t.ANY, None, steers=True)
+        shared.instances[key] = Instance(given, t.ANY, None, steers=True, reads_flag=True)
         if shared.depth <= _MAX_DEPTH and shared.steps <= _MAX_STEPS:
             checker = type(caller)(closure.unit, shared, in_call=True)
             parameters, result = _applied(checker, closure, given, flags)
             fault = next(iter(checker.faults), None)
             steers = not {"", *closure.names.variables}.isdisjoint(checker.steering)
-            shared.instances[key] = Instance(parameters, result, fault, steers)
+            shared.instances[key] = Instance(parameters, result, fault, steers, bool(checker.steering))
     return shared.instances[key]
 
 

@@ -74,6 +74,9 @@ class Instance(NamedTuple):
     result: Type
     fault: Fault | None
     steers: bool
+    """Whether its result does, whatever the arguments."""
+    reads_flag: bool
+    """Whether its result may depend on anything that steers."""
 
 
 class Test(NamedTuple):
@@ -238,6 +241,9 @@ class Checker(ABC):
             if not names.literal.isdisjoint(names_in(test.node)):
                 self.shared.settled.update(place for _, place in cases)
             self.shared.unlike += [] if self.in_example or self.in_call else _unlike(cases)[:1]
+            # What is mixed alike on every way stays so, whichever is taken.
+            if complete and len(cases) == len(ways) and len({found.soft for found, _ in cases}) == 1:
+                return cases[0][0] if all(found.is_mixed for found, _ in cases) else cases[0][0].soft
             return t.each_of(
                 [*kept, (t.either(*[found for found, _ in cases]), self.place(test.node))]
             )

@@ -320,7 +320,8 @@ def _always_fails(node: s.Statement) -> bool:
 def _sure_arm(node: s.If, names: Names) -> s.Expression | None:
     """The arm that a variable's type picks, at least where it is not `none`."""
     match node.test:
-        case s.Binary("==" | "!=" as operator, s.Name(name), s.Literal(value)):
+        case s.Binary("==" | "!=" as operator, s.Name(name), other) if _is_value(other):
+            value = other[0] if isinstance(other, s.Literal) else CONSTANTS[other[0]]
             if name in names.variables and not t.may_equal(
                 names.variables[name].type, type_of(value)
             ):
