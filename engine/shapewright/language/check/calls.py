@@ -19,7 +19,7 @@ from shapewright.language.syntax.source import Fault
 _MAX_DEPTH: Final = 60
 _MAX_STEPS: Final = 50_000
 
-_TAKE_MIXED: Final = ("cell", "write", "known", "relax", "len")
+_TAKE_MIXED: Final = ("cell", "write", "relax", "len")
 """The builtins that have a use for values of several types."""
 
 
@@ -193,7 +193,9 @@ def _instance(
             parameters, result = _applied(checker, closure, given, flags)
             fault = next(iter(checker.faults), None)
             steers = not {"", *closure.names.variables}.isdisjoint(checker.steering)
-            shared.instances[key] = Instance(parameters, result, fault, steers, bool(checker.steering))
+            shared.instances[key] = Instance(
+                parameters, result, fault, steers, bool(checker.steering)
+            )
     return shared.instances[key]
 
 

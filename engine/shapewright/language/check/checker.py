@@ -56,6 +56,9 @@ class Names:
         tested = self.tested | names_in(test and test.node)
         return Names(variables, dict(self.functions), tested, self.literal)
 
+    def read_by(self, node: s.Node) -> list[Variable]:
+        return [self.variables[name] for name in names_in(node) & self.variables.keys()]
+
     def steer(self, variables: Iterable[str]) -> None:
         for name in self.variables.keys() & variables:
             self.variables[name] = self.variables[name]._replace(steers=True)
@@ -166,7 +169,7 @@ class Checker(ABC):
             self.mistyped(node.at, f"{user} needs {t.described(wanted)}, not `none`")
         else:
             self.narrow(node, wanted, names)
-            self.settle(*[found] if wanted not in (t.ANY, t.LIST) else [])
+            self.settle(*[found] if {t.ANY, t.LIST}.isdisjoint(t.options_of(wanted)) else [])
         return t.narrowed(found, wanted)
 
     def refuse(self, at: s.Span, need: str, found: Type, place: Place | None) -> None:
@@ -196,7 +199,8 @@ class Checker(ABC):
 
     def compare(self, at: s.Span, a: Type, b: Type) -> None:
         """Of two values that are tested for equality, which in a call may tell their types."""
-        self.settle(a, b)
+        if a is not b and t.NOTHING not in (a, b):
+            self.settle(a, b)
         if self.in_call:
             self.steering += [] if t.may_equal(a, b) else [""]
         elif at == self.required:
@@ -223,9 +227,9 @@ class Checker(ABC):
         The way that is `sure` is taken by some runs, however the test steers.
         """
         cases, faults, kept = [], [], []
-        if test.steers:
-            read = names_in(test.node).union(*[names_in(node) for node, _ in ways])
-            self.settle(*[names.variables[name].type for name in read & names.variables.keys()])
+        if any(each.steers and not each.type.is_mixed for each in names.read_by(test.node)):
+            users = [test.node, *[node for node, _ in ways]]
+            self.settle(*[each.type for node in users for each in names.read_by(node)])
         for node, way in ways:
             before = len(self.faults)
             case = way(names.behind(test)), self.place(node)
@@ -242,11 +246,11 @@ class Checker(ABC):
                 self.shared.settled.update(place for _, place in cases)
             self.shared.unlike += [] if self.in_example or self.in_call else _unlike(cases)[:1]
             # What is mixed alike on every way stays so, whichever is taken.
-            if complete and len(cases) == len(ways) and len({found.soft for found, _ in cases}) == 1:
-                return cases[0][0] if all(found.is_mixed for found, _ in cases) else cases[0][0].soft
-            return t.each_of(
-                [*kept, (t.either(*[found for found, _ in cases]), self.place(test.node))]
-            )
+            types = [found for found, _ in cases]
+            is_alike = complete and len(types) == len(ways) and len({x.soft for x in types}) == 1
+            if is_alike and all(found.is_mixed for found in types):
+                return types[0]
+            return t.each_of([*kept, (t.either(*types), self.place(test.node))])
         joined = t.each_of(cases)
         if joined.is_mixed:
             self.shared.unlike += [] if self.in_example else _unlike(cases)[:1]

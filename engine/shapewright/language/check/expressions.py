@@ -14,7 +14,7 @@ from shapewright.language import syntax as s
 from shapewright.language.check import calls, patterns
 from shapewright.language.check import types as t
 from shapewright.language.check.builtins import arithmetic, item_of
-from shapewright.language.check.checker import Checker, Closure, Names, Test, names_in
+from shapewright.language.check.checker import Checker, Closure, Names, Test
 from shapewright.language.check.fields import fields_of, member
 from shapewright.language.check.types import Type
 from shapewright.language.syntax.names import CONSTANTS, NODE_FIELDS
@@ -54,8 +54,7 @@ class Inference(Checker):
     def statements(self, statements: Sequence[s.Statement], names: Names) -> None:
         for node in statements:
             if isinstance(node, s.Definition):
-                seen = names_in(node) & names.variables.keys()
-                self.settle(*[names.variables[name].type for name in seen])
+                self.settle(*[each.type for each in names.read_by(node)])
                 closure = Closure(self.unit, node, names.behind(None))
                 if not self.in_call:
                     calls.define(self, closure)
@@ -200,7 +199,8 @@ class Inference(Checker):
         if operator in ("and", "or"):
             left = self.steered(node.left, t.BOOL, user, names)
             right = functools.partial(self.expect, node.right, t.BOOL, user)
-            self.behind(left, node.right, names, right)
+            sure = node.right if _outcome(node.left, names) is (operator == "and") else None
+            self.branches(left, names, [(node.right, right)], sure, complete=False)
             return t.BOOL
         if operator in ("??", "is", "is not") and isinstance(node.left, _DISPLAYS):
             self.lint(node.left.at, "this is never `none`")
@@ -235,7 +235,8 @@ class Inference(Checker):
     def _if(self, node: s.If, names: Names) -> Type:
         test = self.steered(node.test, t.BOOL, "`if`", names)
         ways = [(arm, functools.partial(self.infer, arm)) for arm in (node.then, node.otherwise)]
-        return self.branches(test, names, ways, sure=_sure_arm(node, names))
+        sure = {True: node.then, False: node.otherwise, None: None}[_outcome(node.test, names)]
+        return self.branches(test, names, ways, sure=sure)
 
     def _match(self, node: s.Match, names: Names) -> Type:
         test = self.steered(node.subject, t.ANY, "`match`", names)
@@ -247,6 +248,7 @@ class Inference(Checker):
         # Arms for both values and lists tell them apart, and so do those for several types.
         tells_types = {type(arm.pattern) for arm in node.arms} >= {s.ListOf, s.Literal}
         tells_types |= self.in_call and can_fit and not all(fits)
+        self.settle(*[test.type] if values else [])
         subject = Test(node.subject, test.type.soft, test.steers or tells_types)
         self.steering += [""] if tells_types else []
 
@@ -317,16 +319,14 @@ def _always_fails(node: s.Statement) -> bool:
     return isinstance(node, s.Require) and s.is_name(node.test, "false")
 
 
-def _sure_arm(node: s.If, names: Names) -> s.Expression | None:
-    """The arm that a variable's type picks, at least where it is not `none`."""
-    match node.test:
-        case s.Binary("==" | "!=" as operator, s.Name(name), other) if _is_value(other):
-            value = other[0] if isinstance(other, s.Literal) else CONSTANTS[other[0]]
-            if name in names.variables and not t.may_equal(
-                names.variables[name].type, type_of(value)
-            ):
-                return node.otherwise if operator == "==" else node.then
-        case s.Binary("is" | "is not" as operator, s.Name(name), s.Name("none")):
-            if name in names.variables and names.variables[name].type not in (t.NOTHING, t.ANY):
-                return node.otherwise if operator == "is" else node.then
+def _outcome(test: s.Expression, names: Names) -> bool | None:
+    """The one that a variable's type gives a test, at least where it is not `none`."""
+    match test:
+        case s.Binary(operator, s.Name(name), other) if name in names.variables:
+            found = names.variables[name].type
+            if operator in ("is", "is not") and s.is_name(other, "none"):
+                return None if found in (t.NOTHING, t.ANY) else operator == "is not"
+            if operator in ("==", "!=") and _is_value(other):
+                value = other[0] if isinstance(other, s.Literal) else CONSTANTS[other[0]]
+                return None if t.may_equal(found, type_of(value)) else operator == "!="
     return None
