@@ -55,6 +55,13 @@ def test_fmt(run, path):
     assert path.read_text() == RULES
 
 
+def test_an_example_of_a_rule_with_fewer_conditions_than_outputs(run, path):
+    path.write_text(
+        "dialect toy\nop A(x) -> (ys... = [x, x] when true) { example [1] -> [1], [1] }"
+    )
+    assert run("check", path).exit_code == 0
+
+
 def test_an_example_without_a_result_fails_and_is_told_it(run, path):
     text = RULES.replace(" -> [2, 2, 4]", "\n  example []; size = 1 ->;\n  example [1]; size = 1")
     path.write_text(text)

@@ -135,7 +135,7 @@ def example_result(entry: Entry, example: s.Example) -> list[Fact] | Failure:
     except Failure as failure:
         return failure
     return [
-        DEAD if outputs.when and outputs.when[i] is False else anonymous(fact)
+        DEAD if i < len(outputs.when) and outputs.when[i] is False else anonymous(fact)
         for i, fact in enumerate(outputs.facts)
     ]
 
