@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint verify docs bench
+.PHONY: demo test lint verify verify-rules docs bench
 
 demo: $(VENV)/.base
 	$(BIN)/shapewright infer examples/unet.onnx
@@ -19,23 +19,31 @@ lint: $(VENV)/.full
 	$(BIN)/lint-imports
 	$(BIN)/shapewright fmt --check rules
 
-# Cases for each rule. A larger number searches longer.
+DIALECTS ?= tf onnx torch tflite
+# Cases for each rule, and whole graphs. Larger numbers search longer.
 EXAMPLES ?= 50
+RANDOM_GRAPHS ?= 2000
+VERIFY = $(BIN)/shapewright verify --examples $(EXAMPLES) --jobs 2 --dialect
 
-verify: $(VENV)/.full
-	$(BIN)/shapewright verify --dialect tf --examples $(EXAMPLES) --jobs 2
-	$(BIN)/shapewright verify --dialect onnx --examples $(EXAMPLES) --jobs 2
-	GRAPHS=$$((10 * $(EXAMPLES))) $(BIN)/pytest -q tests/graphs
+verify: verify-rules
+	GRAPHS=$(RANDOM_GRAPHS) $(BIN)/pytest -q -n auto tests/graphs tests/dialects/*/test_random_graphs.py
+	SIZE_TERMS=20000 PAGE_TERMS=20000 $(BIN)/pytest -q -s tests/sizes/test_proofs.py tests/page/test_arithmetic.py
+
+verify-rules: $(VENV)/.full
+	for dialect in $(DIALECTS); do $(VERIFY) $$dialect || exit; done
 
 docs: $(VENV)/.full
-	$(BIN)/shapewright verify --dialect tf --examples $(EXAMPLES) --jobs 2 --json > $(VENV)/tf.json
-	$(BIN)/shapewright verify --dialect onnx --examples $(EXAMPLES) --jobs 2 --json > $(VENV)/onnx.json
-	$(BIN)/python docs/generate.py $(VENV)/tf.json $(VENV)/onnx.json
+	for dialect in $(DIALECTS); do $(VERIFY) $$dialect --json > $(VENV)/$$dialect.json || exit; done
+	$(BIN)/python docs/generate.py $(DIALECTS:%=$(VENV)/%.json)
 
 bench: $(VENV)/.full
 	$(BIN)/pip install -q -e '.[bench]'
 	$(BIN)/python benchmarks/speed.py $(FOLDERS)
+	$(BIN)/python benchmarks/new_sizes.py $(FOLDERS)
+	$(BIN)/python benchmarks/simplifying.py $(FOLDERS)
+	$(BIN)/python benchmarks/weights.py
 	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/families.py
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -43,5 +51,5 @@ $(VENV)/.base: pyproject.toml
 	touch $@
 
 $(VENV)/.full: $(VENV)/.base
-	$(BIN)/pip install -q -e '.[dev,tf-cpu,ort]'
+	$(BIN)/pip install -q -e '.[dev,tf-cpu,ort,litert]'
 	touch $@
