@@ -121,7 +121,7 @@ def branches(x, y):
         (v1.cond(data, inner, lambda: x), "n, 3"),
         (v1.cond(rows(x) > 0, grown, lambda: x), "2 * m + n, 3"),
         (v1.cond(data, grown, lambda: x), "?, 3"),
-        (widened, "n, 6 if m == n else 3" if v1.control_flow_v2_enabled() else "?, ?"),
+        (widened, "n, 6 if m == n else 3"),
         (times(3, sometimes, x)[0], "?, 3"),
         (tf.switch_case(rows(x) - 2, options), "n, ?"),
         (tf.switch_case(rows(x) * 0 + 1, options), "n, 2"),
