@@ -163,7 +163,8 @@ class Dialect:
     def summary(self, elements: tuple[int, ...]) -> Record | None:
         """What its rules may say that a tensor of these integers or flags holds, for `verify`.
 
-        There is at least one element. A field is None if no value of it is true.
+        There is at least one element. The record has a `kind`, and a field is None if no value of
+        it is true.
         """
         return None
 

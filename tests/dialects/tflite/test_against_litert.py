@@ -54,3 +54,13 @@ def test_the_oracle(wrong, tmp_path):
     )
     [report] = verify(tmp_path / "rule.shp", examples=10)
     assert report.status == ("failed" if wrong else "passed")
+
+
+def test_a_wrong_greatest_index_is_caught(tmp_path):
+    (tmp_path / "rule.shp").write_text(
+        """dialect tflite
+        import "positions.shp"
+        override op RANK(x: [*s]) -> (y: int32[] holds up_to(len(s) + 1))"""
+    )
+    [report] = verify(tmp_path / "rule.shp", examples=3)
+    assert "the contents of output 0" in report.failures[0].message

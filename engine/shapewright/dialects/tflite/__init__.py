@@ -44,7 +44,7 @@ class TensorFlowLite(Dialect):
         return ()
 
     def summary(self, elements: tuple[int, ...]) -> Record:
-        return Record({"kind": "indices", "greatest": int(max(elements))})
+        return Record({"kind": "greatest index", "index": int(max(elements))})
 
     def oracle(self, libraries: Sequence[str]) -> Any:
         from shapewright.dialects.tflite.oracle import LiteRtKernels

@@ -35,7 +35,8 @@ def check(
         raise Untrue(f"the rule gives {len(facts)} outputs, and the kernel {len(real)}")
     reading = _Reading(numbers)
     for i, (said, found) in enumerate(zip(facts, real, strict=False)):
-        if found and type(said.contents) is Record and (summary := subject.summary(found)):
+        summary = found and type(said.contents) is Record and subject.summary(found)
+        if found and summary and summary["kind"] == said.contents.get("kind"):
             found = found._replace(contents=summary)
         computed = not answer.outputs.when or reading.holds(answer.outputs.when[i], True)
         if found is not None and (part := reading.misfit(said, found) if computed else "presence"):
