@@ -21,7 +21,8 @@ from shapewright import cli, sizes
 
 HEADER = '<ir_version: 9, opset_import: ["": 18, "local": 1]>'
 COMMANDS = ("infer", "requires", "infer --json")
-EVERY_COMMAND = (*COMMANDS, "explain", "explain y", "cost", "annotate -o", "draw -o")
+WRITING_COMMANDS = ("annotate -o", "simplify -o", "draw -o")
+EVERY_COMMAND = (*COMMANDS, "explain", "explain y", "cost", *WRITING_COMMANDS)
 # Running a family at this size first compiles its rules.
 SAMPLE = 2
 

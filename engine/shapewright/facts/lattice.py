@@ -161,7 +161,7 @@ def equal(a: Any, b: Any) -> Maybe:
     """Whether two values, lists among them, are the same."""
     if type(a) is type(b) and type(a) in _PLAIN:
         return bool(a == b)
-    if a is UNKNOWN or b is UNKNOWN:
+    if type(a) is Unknown or type(b) is Unknown:
         return UNKNOWN
     if isinstance(a, _NUMERIC) and isinstance(b, _NUMERIC):
         return elements.equal(a, b)
