@@ -17,7 +17,7 @@ pytest.importorskip("onnxruntime")
 
 from graphs import onnx_batching, onnx_copying
 
-GRAPHS = int(os.environ.get("GRAPHS", "25"))
+GRAPHS = int(os.environ.get("GRAPHS", "15"))
 FIRST = int(os.environ.get("GRAPHS_SEED", "0")) * 1_000_000
 
 

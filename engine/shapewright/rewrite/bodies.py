@@ -183,7 +183,7 @@ def makes_up_shapes(scope: Scope, node: Node) -> bool:
 
     A runtime then gives them what its own inference finds, and any edit may change that.
     """
-    loop = scope.declared(node, "repeats") if any(subgraphs(node)) else None
+    loop: Any = scope.declared(node, "repeats") if any(subgraphs(node)) else None
     runs = scope.declared(node, "runs") if type(loop) is Record else None
     for attribute, times in runs.items() if type(runs) is Record else ():
         stated = node.attrs[attribute].stated.get("outputs", ())
