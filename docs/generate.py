@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
+import os
 import pkgutil
 import re
 import sys
@@ -252,6 +253,7 @@ def rules_run_in_graphs() -> set[tuple[str, str, int]]:
 
     tests = [str(path) for pattern in GRAPH_TESTS for path in (ROOT / "tests").glob(pattern)]
     with contextlib.ExitStack() as patches:
+        patches.enter_context(mock.patch.dict(os.environ, ARCHITECTURES="all"))
         for dialect, (name, _) in RUNNERS.items():
             patches.enter_context(mock.patch(name, noting(dialect, pkgutil.resolve_name(name))))
         failed = pytest.main(["-q", *tests])
