@@ -184,7 +184,7 @@ class Subject:
                 if isinstance(node, s.FunctionCall) and node.name not in seen:
                     seen.add(node.name)
                     if found := unit.find(node.name):
-                        pending.append((found[0], (found[1].body,)))  # type: ignore[arg-type]
+                        pending.append((found[0], (found[1].body,)))
 
     def _apply(
         self, rule: CompiledRule, case: Case, inputs: Sequence[Fact | None], trial: CountingTrial
