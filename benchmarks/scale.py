@@ -172,8 +172,8 @@ def main(only, words):
         if "nodes" in parts:
             print_table("Ten times the nodes", ("graph", *header), growth(folder, NODES, words))
         if "constructs" in parts:
-            rows = growth(folder, CONSTRUCTS, words)
-            print_table("Ten times the constructs", ("construct", *header), rows)
+            rows = (row[:-1] for row in growth(folder, CONSTRUCTS, words))
+            print_table("Ten times the constructs", ("construct", *header[:-1]), rows)
         if "extremes" in parts:
             print_table("Extremes", ("case", "cost"), extremes(folder))
 
