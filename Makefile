@@ -27,6 +27,7 @@ VERIFY = $(BIN)/shapewright verify --examples $(EXAMPLES) --jobs 2 --dialect
 
 verify: verify-rules
 	GRAPHS=$(RANDOM_GRAPHS) $(BIN)/pytest -q -n auto tests/graphs tests/dialects/*/test_random_graphs.py
+	ARCHITECTURES=all OP_SAMPLES=16 $(BIN)/pytest -q -n auto tests/dialects/torch
 	SIZE_TERMS=20000 PAGE_TERMS=20000 $(BIN)/pytest -q -s tests/sizes/test_proofs.py tests/page/test_arithmetic.py
 
 verify-rules: $(VENV)/.full
@@ -41,6 +42,7 @@ bench: $(VENV)/.full
 	$(BIN)/python benchmarks/speed.py $(FOLDERS)
 	$(BIN)/python benchmarks/new_sizes.py $(FOLDERS)
 	$(BIN)/python benchmarks/simplifying.py $(FOLDERS)
+	$(BIN)/python benchmarks/exported_programs.py
 	$(BIN)/python benchmarks/weights.py
 	$(BIN)/python benchmarks/scale.py
 	$(BIN)/python benchmarks/families.py

@@ -42,7 +42,7 @@ def simplify(
     output: str | PathLike[str] | None = None,
     **options: Any,
 ) -> Any:
-    """A copy of an ONNX model without the nodes that its shapes make needless.
+    """A copy of a model without the nodes that its shapes make needless.
 
     It gives the same bits on every input that the original accepts, unless `inputs` or `options`
     narrow those. Arguments, result, errors and warnings are as for `annotate`.
@@ -57,7 +57,7 @@ def resize(
     output: str | PathLike[str] | None = None,
     **options: Any,
 ) -> Any:
-    """A copy of an ONNX model whose inputs have these shapes: fixed sizes, or another batch.
+    """A copy of a model whose inputs have these shapes: fixed sizes, or another batch.
 
     Raises ShapeError if the sizes cannot work, or if it cannot be shown that each row of a batch
     gets what the original gives it. All else is as for `annotate`.

@@ -7,8 +7,8 @@ from shapewright.errors import InputError
 _KERAS: Final = "a Keras model, not a graph; call `model.export(folder)` and pass that folder"
 _ZIP: Final = "a zip archive; unpack it and pass the model inside"
 _GZIP: Final = "a gzip archive; unpack it and pass the model inside"
-_ORT: Final = "in onnxruntime's own format; pass the .onnx file that it was converted from"
-_WEIGHTS: Final = "a file of weights with no graph; export the model to ONNX or a SavedModel"
+_ORT: Final = "in onnxruntime's own format; pass the model that it was converted from"
+_WEIGHTS: Final = "a file of weights with no graph; export the whole model, with its graph"
 
 _BY_SUFFIX: Final = {
     **dict.fromkeys((".keras", ".h5", ".hdf5"), _KERAS),

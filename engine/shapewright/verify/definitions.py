@@ -57,9 +57,12 @@ class Definition(NamedTuple):
     types: Mapping[str, tuple[str, ...]]
     obstacle: str = ""
 
+    def implied(self) -> set[str]:
+        """The attributes that follow from the inputs: their dtypes and counts."""
+        return {n for p in self.inputs for n in (p.type, p.counter)} & self.attributes.keys()
+
     def free(self) -> list[str]:
-        """The attributes that do not follow from the inputs, as their dtypes and counts do."""
-        implied = {name for p in self.inputs for name in (p.type, p.counter)}
+        implied = self.implied()
         return [name for name in self.attributes if name not in implied]
 
     def with_variables(self) -> Definition:

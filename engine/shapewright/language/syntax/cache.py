@@ -12,7 +12,7 @@ import json
 import os
 import re
 import threading
-from _blake2 import blake2b  # The same as hashlib's, whose import loads 4 MiB of OpenSSL.
+from importlib.util import source_hash
 from pathlib import Path
 from typing import Any, Final
 
@@ -24,7 +24,7 @@ from shapewright.language.syntax.source import Source
 MAX_ENTRIES = 8192
 """Past about this many, the older half is removed. The whole library needs under half."""
 
-_OWN_FILE: Final = r"[0-9a-f]{32}\.(json|\d+\.\d+)"
+_OWN_FILE: Final = r"[0-9a-f]{16,32}\.(json|\d+\.\d+)"
 
 _PARSER: Final = ("nodes", "source", "parser", "builder", "cache")
 _CLASSES: Final[dict[str, Any]] = {
@@ -67,7 +67,8 @@ def package_folder(name: str) -> Path:
 
 
 def _digest(data: bytes) -> str:
-    return blake2b(data, digest_size=16).hexdigest()
+    """The hash by which Python checks its own cached bytecode. hashlib would load OpenSSL."""
+    return source_hash(data).hex()
 
 
 def _folder() -> Path:
