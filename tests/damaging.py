@@ -5,6 +5,7 @@ import json
 from google.protobuf import text_format
 
 import shapewright
+from shapewright.api.views import analysis_of
 from shapewright.formats import read_bytes
 from shapewright.report import inference
 from shapewright.report.table import Table
@@ -142,7 +143,8 @@ def damaged(model, random):
 def reported(data, dialect):
     """All that `shapewright infer` can print of a model."""
     result = shapewright.infer(read_bytes(data, dialect))
-    calls = map(inference.call_json, inference.nested_calls(result))
-    table = Table(result._analysis)
-    table.add_tensors("tensors", result._analysis, result)
+    analysis = analysis_of(result)
+    calls = map(inference.call_json, inference.nested_calls(analysis))
+    table = Table(analysis)
+    table.add_tensors("tensors", analysis, result)
     return json.dumps([inference.as_json(result), *calls, *table.lines(True)])
