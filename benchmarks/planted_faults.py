@@ -25,7 +25,7 @@ from shapewright.verify import Oracle
 from shapewright.verify.campaign import EXAMPLES, Campaign
 from shapewright.verify.cases import Case, Ran, Verdict
 from shapewright.verify.check import properties, spelling
-from shapewright.verify.check.abstraction import Abstraction, abstracted
+from shapewright.verify.check.abstraction import Abstraction
 from shapewright.verify.choices import Choices
 from shapewright.verify.coverage.subject import Answer, Subject
 from shapewright.verify.generate import data
@@ -177,7 +177,7 @@ class Reference:
     def _take(self, case: Case, verdict: Verdict) -> None:
         if isinstance(verdict, Ran) and self._add(case, verdict, properties.in_full(case)):
             self._valid.append(case)
-            self._add(case, verdict, abstracted(self._choose, case.inputs(), self.original.summary))
+            self._add(case, verdict, properties.abstraction(self.original, case, self._choose))
 
     def _add(self, case: Case, ran: Ran, view: Abstraction) -> bool:
         answer, flaw = properties.judge(self.original, case, ran, view)

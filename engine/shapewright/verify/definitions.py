@@ -14,7 +14,8 @@ class Parameter(NamedTuple):
     `type` is a key of `Definition.types`, `counter` the attribute that holds a variadic one's
     length, and the members of a `mixed` one may differ in dtype. The members of a `packed` one
     reach the op as one sequence. A `held` one is a handle, and a case has the tensor of the
-    variable that it points to. A `wrapped` output is an optional.
+    variable that it points to. A `mutable` one is the variable itself. A `wrapped` output is an
+    optional.
     """
 
     name: str
@@ -26,6 +27,7 @@ class Parameter(NamedTuple):
     packed: bool = False
     held: bool = False
     wrapped: bool = False
+    mutable: bool = False
 
 
 class Attribute(NamedTuple):

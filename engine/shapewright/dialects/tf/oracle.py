@@ -79,7 +79,7 @@ class TensorFlowKernels:
         kernels = [k for k in registered if k.device_type in ("CPU", "DEFAULT") and not k.label]
         attributes = {attr.name: _attribute(attr, kernels) for attr in proto.attr}
         inputs, outputs = (
-            tuple(_parameter(arg, attributes) for arg in args)
+            tuple(_parameter(arg, attributes)._replace(mutable=arg.is_ref) for arg in args)
             for args in (proto.input_arg, proto.output_arg)
         )
         types = {

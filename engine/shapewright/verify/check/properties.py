@@ -41,6 +41,13 @@ def in_full(case: Case) -> Abstraction:
     return Abstraction(tuple(case.inputs()), {})
 
 
+def abstraction(subject: Subject, case: Case, choose: Choices) -> Abstraction:
+    """In a graph, a mutable input holds its variable, and so never a summary of its elements."""
+    if any(parameter.mutable for parameter in case.definition.inputs):
+        return abstracted(choose, case.inputs())
+    return abstracted(choose, case.inputs(), subject.summary)
+
+
 def judge(subject: Subject, case: Case, ran: Ran, view: Abstraction) -> tuple[Answer, Flaw | None]:
     answer = subject.answer(case, view.inputs)
     concrete = view.inputs == tuple(case.inputs())
@@ -65,7 +72,7 @@ def first_flaw(subject: Subject, case: Case, ran: Ran, views: Sequence[Choices])
     """Tells the rule all, and then for each of the `views` less, and less again."""
     exact, flaw = judge(subject, case, ran, in_full(case))
     for choose in () if flaw else views:
-        told, view = [(in_full(case), exact)], abstracted(choose, case.inputs(), subject.summary)
+        told, view = [(in_full(case), exact)], abstraction(subject, case, choose)
         for less in (view, vaguer(choose, view)):
             if less.inputs == told[-1][0].inputs:
                 continue
