@@ -110,6 +110,11 @@ def test_any_tensor_of_a_graph_without_declared_outputs_can_be_fetched():
     assert (change.breaking, change.tensor) == (False, "z:0")
 
 
+def test_a_model_with_long_formulas_equals_its_saved_output(run):
+    path = "examples/classifier.pb"
+    assert shapewright.diff(json.loads(run("infer", path, "--json").stdout), path) == ()
+
+
 FORMAT_1 = {
     "tensors": dict.fromkeys("xy", {"dtype": "float32", "shape": ["n"]}),  # noqa: RUF024
     "inputs": ["x"],

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+import math
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from shapewright import sizes
-from shapewright.api.conditions import Values, all_filled, eliminated, example, filled
+from shapewright.api.conditions import Values, eliminated, example
 from shapewright.api.inference import infer
 from shapewright.api.interfaces import Interface, Port, interface_of, saved_answer, saved_interface
 from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike
 from shapewright.api.views import analysis_of
+from shapewright.errors import InputError
 from shapewright.facts.origins import Alias
 from shapewright.formats.files import blaming
 from shapewright.sizes import Size, Symbol, Truth
@@ -101,81 +103,79 @@ def _port(side: str, name: str, old: Port, new: Port | None) -> Iterator[Change]
 
 def _axes(
     old: Mapping[str, Port], new: Mapping[str, Port | None]
-) -> Iterator[tuple[str, int, Size | None, Size | None]]:
+) -> Iterator[tuple[str, int, str | None, str | None]]:
     for name, port in old.items():
         other = new.get(name)
         if other and port.shape and other.shape and len(port.shape) == len(other.shape):
             yield from ((name, i, axis, other.shape[i]) for i, axis in enumerate(port.shape))
 
 
-def _of_callee(symbol: Symbol) -> Size:
-    """Sizes of two models have nothing in common but by the inputs. Their values are shared."""
-    return symbol if symbol.lo < 0 else sizes.symbol(Alias(str(symbol.name), None))
-
-
 def _is_unbound(symbol: Symbol) -> bool:
     return type(symbol.name) is Alias
 
 
+def _value(name: str) -> Size:
+    """That of an input, which two models share by its name."""
+    return sizes.symbol(name, -math.inf, math.inf)
+
+
 class _Call:
-    """A caller that was written for one model, calling another."""
+    """A caller that was written for one model, calling another.
+
+    The sizes of the two have nothing in common but what the inputs' axes bind.
+    """
 
     def __init__(self, known: Interface, called: Interface) -> None:
         self._known, self._called = known, called
+        self._premises = [sizes.parse_condition(text, self._callers) for text in known.requires]
         self._inputs = [
-            (name, i, sizes.symbol(f"{name}_{i}") if given is None else given, taken)
+            (name, i, self._given(given) if given else sizes.symbol(f"{name}_{i}"), taken)
             for name, i, given, taken in _axes(known.inputs, called.inputs)
-            if taken is not None
+            if taken
         ]
         self._bound: dict[Hashable, Size] = {}
         for _, _, given, taken in self._inputs:
-            if isinstance(own := self._own(taken), Symbol) and _is_unbound(own):
-                self._bound[own.name] = given
-        needed = [sizes.equal(given, self._own(taken)) for _, _, given, taken in self._inputs]
-        needed += all_filled(map(self._renamed, called.requires), self._bound)
-        self._bound |= eliminated(needed, _is_unbound)[1]
+            if taken in called.sizes:
+                self._bound.setdefault(Alias(taken, None), given)
+        self._bound |= eliminated(self._needed(), _is_unbound)[1]
 
     def refusals(self, backwards: bool = False) -> Iterator[Change]:
         """What the called model asks of its inputs, and the caller need not give."""
         told: set[Truth] = set()
         for name, i, given, taken in self._inputs:
-            claim = sizes.equal(given, self._own(taken))
+            claim = sizes.equal(given, size := self._taken(taken))
             if claim is False or claim not in told:
                 told.add(claim)
-                old, new = (taken, given) if backwards else (given, self._own(taken))
+                old, new = (taken, given) if backwards else (given, size)
                 message = f"axis {i} of the input {name!r} was {old} and is {new}"
                 yield from self._unless(claim, message, name)
         verb = "the old model required" if backwards else "the new model requires"
-        for required in self._called.requires:
-            for claim in all_filled([self._renamed(required)], self._bound):
-                # An input that is new, or of another rank, is a change of its own.
-                if claim not in told and not self._is_unmatched(claim):
-                    shown = required if claim is False else claim
-                    yield from self._unless(claim, f"{verb} {sizes.to_text(shown)}")
+        for text in self._called.requires:
+            claim = self._required(text)
+            # An input that is new, or of another rank, is a change of its own.
+            if claim not in (*told, *self._premises) and not self._is_unmatched(claim):
+                yield from self._unless(claim, f"{verb} {text if claim is False else claim}")
 
     def surprises(self) -> Iterator[Change]:
-        """Axes of outputs that the caller may rely on."""
+        """Axes of outputs that the caller may rely on, in the calls that are not refused."""
+        accepted = [truth for truth in self._needed() if not isinstance(truth, bool)]
         outputs = {name: _output(self._called, name) for name in self._known.outputs}
-        for name, i, expected, given in _axes(self._known.outputs, outputs):
-            if expected is not None:
-                size = None if given is None else self._own(given)
-                message = f"axis {i} of the output {name!r} was {expected} and is"
-                if size is None:
-                    yield Change(True, f"{message} unknown", name)
-                elif not self._is_unmatched(size):
-                    claim = sizes.equal(expected, size)
-                    yield from self._unless(claim, f"{message} {size}", name, self._accepted())
+        for name, i, old, new in _axes(self._known.outputs, outputs):
+            message = f"axis {i} of the output {name!r} was {old} and is"
+            if old and not new:
+                yield Change(True, f"{message} unknown", name)
+            elif old and new and not self._is_unmatched(size := self._taken(new)):
+                claim = sizes.equal(self._given(old), size)
+                yield from self._unless(claim, f"{message} {size}", name, accepted)
 
-    def _accepted(self) -> list[Truth]:
-        """What holds of the calls that the called model takes. Others are refusals."""
-        needed = [sizes.equal(given, self._own(taken)) for _, _, given, taken in self._inputs]
-        needed += all_filled(map(self._renamed, self._called.requires), self._bound)
-        return [truth for truth in needed if not isinstance(truth, bool)]
+    def _needed(self) -> list[Truth]:
+        equal = [sizes.equal(given, self._taken(taken)) for _, _, given, taken in self._inputs]
+        return [*equal, *map(self._required, self._called.requires)]
 
     def _unless(
-        self, claim: Truth, message: str, tensor: str = "", premises: list[Truth] | None = None
+        self, claim: Truth, message: str, tensor: str = "", premises: Sequence[Truth] = ()
     ) -> Iterator[Change]:
-        found = example(sizes.negate(claim), [*self._known.requires, *(premises or ())])
+        found = example(sizes.negate(claim), [*self._premises, *premises])
         if found is None:
             yield Change(True, f"{message}, which cannot be shown to be safe", tensor)
         elif found is not False:
@@ -183,20 +183,36 @@ class _Call:
 
     def _is_unmatched(self, term: Size | Truth) -> bool:
         old, new = self._known.inputs, self._called.inputs
+        if not any(map(_is_unbound, sizes.symbols_of(term))):
+            return False
         matched = {name for name, *_ in _axes(old, new)}
-        has_strangers = any(port.shape and name not in matched for name, port in new.items())
-        return has_strangers and any(map(_is_unbound, sizes.symbols_of(term)))
+        return any(port.shape and name not in matched for name, port in new.items())
 
-    def _renamed(self, term: Any) -> Any:
-        return sizes.substitute(term, _of_callee)
+    def _callers(self, name: str) -> Size:
+        return sizes.symbol(name) if name in self._known.sizes else _value(name)
 
-    def _own(self, size: Size) -> Size:
-        """A size of the called model, in the caller's names as far as they are bound."""
+    def _callees(self, name: str) -> Size:
+        own = Alias(name, None)
+        return (
+            self._bound.get(own, sizes.symbol(own)) if name in self._called.sizes else _value(name)
+        )
+
+    def _given(self, text: str) -> Size:
+        return sizes.parse_size(text, self._callers)
+
+    def _taken(self, text: str) -> Size:
+        """An axis of the called model, in the caller's names as far as they are bound."""
         try:
-            own: Size = filled(self._renamed(size), self._bound)
-        except ZeroDivisionError:
-            own = self._renamed(size)
-        return own
+            return sizes.parse_size(text, self._callees)
+        except InputError:
+            # At the caller's sizes it is undefined, or too long. Nothing is then shown of it.
+            return sizes.symbol(Alias(text, None))
+
+    def _required(self, text: str) -> Truth:
+        try:
+            return sizes.parse_condition(text, self._callees)
+        except InputError:
+            return False
 
 
 def _by_name(values: Values) -> dict[str, int] | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-import math
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Final, NamedTuple
@@ -12,44 +12,42 @@ from shapewright import sizes
 from shapewright.api import diagnostics
 from shapewright.api.analysis import Analysis
 from shapewright.errors import InputError
-from shapewright.facts import UNKNOWN, Fact, Open
+from shapewright.facts import Fact, Open
 from shapewright.formats.files import head_of
-from shapewright.sizes import Expr, Size, Symbol, Truth
+from shapewright.sizes import Size
 
 JSON_FORMAT: Final = 2
 """Of `infer --json`. In format 1, which has no such key, a named size is at least 1."""
 
 _BEFORE_JSON: Final = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"
+_UNKNOWN: Final = re.compile(r"\?|\b_n[0-9]+_*\b")
 
 
 class Port(NamedTuple):
     dtype: str | None
-    shape: tuple[Size | None, ...] | None
-    """An axis that depends on more than the inputs' sizes and flags is None."""
+    shape: tuple[str | None, ...] | None
+    """An axis that depends on more than the inputs' sizes and values is None."""
 
 
 class Interface(NamedTuple):
-    """Every symbol is named by a `str`, and its bounds say no more than what kind it is."""
+    """Formulas are text, so that a model and its saved output read the same."""
 
     inputs: dict[str, Port]
     outputs: dict[str, Port]
-    requires: list[Truth]
+    requires: list[str]
+    sizes: frozenset[str]
+    """The names of the input sizes. Any other is the value of an input."""
     error: str | None
     inner: Callable[[str], Port | None] | None = None
     """For a model that declares no outputs: a caller may then fetch any tensor, by name."""
 
 
 def interface_of(analysis: Analysis) -> Interface:
-    def widened(symbol: Symbol) -> Size:
-        name = analysis.name_of(symbol)
-        return sizes.symbol(name) if analysis.symbols.is_input_size(symbol) else _other(name)
-
     def port(fact: Fact) -> Port:
         dtype = fact.dtype if isinstance(fact.dtype, str) else None
         if isinstance(fact.shape, Open):
             return Port(dtype, None)
-        axes = [None if a is UNKNOWN else sizes.substitute(a, widened) for a in fact.shape]
-        return Port(dtype, tuple(map(_if_known, axes)))
+        return Port(dtype, tuple([_if_known(analysis.axis_text(axis)) for axis in fact.shape]))
 
     def inner(name: str) -> Port | None:
         return port(found[1]) if (found := analysis.find(name)) else None
@@ -57,7 +55,8 @@ def interface_of(analysis: Analysis) -> Interface:
     return Interface(
         {name: port(analysis.require(name)[1]) for name in analysis.inputs},
         {name: port(analysis.require(name)[1]) for name in analysis.outputs},
-        [sizes.substitute(condition, widened) for condition, _ in analysis.requirements],
+        [sizes.to_text(condition, analysis.name_of) for condition, _ in analysis.requirements],
+        frozenset(analysis.input_sizes),
         next(map(str, diagnostics.errors(analysis)), None),
         None if analysis.graph.returns else inner,
     )
@@ -81,17 +80,16 @@ def saved_interface(answer: Mapping[str, Any]) -> Interface:
     named: dict[str, Size] = {}
 
     def input_size(name: str) -> Size:
-        return _other(name) if _is_unknown(name) else named.setdefault(name, sizes.symbol(name))
-
-    def any_size(name: str) -> Size:
-        return named[name] if name in named else _other(name)
+        return named.setdefault(name, sizes.symbol(name))
 
     inputs = {name: _port(answer, name, input_size) for name in _texts(answer, "inputs")}
-    requires = [sizes.parse_condition(text, input_size) for text in _texts(answer, "requires")]
-    outputs = {name: _port(answer, name, any_size) for name in _texts(answer, "outputs")}
+    outputs = {name: _port(answer, name, sizes.symbol) for name in _texts(answer, "outputs")}
+    for text in (requires := _texts(answer, "requires")):
+        sizes.parse_condition(text, input_size)
     if version == 1:
-        requires += [size >= 1 for size in named.values()]
-    return Interface(inputs, outputs, requires, "it has errors" if answer.get("errors") else None)
+        requires += [f"{name} >= 1" for name in named]
+    error = "it has errors" if answer.get("errors") else None
+    return Interface(inputs, outputs, requires, frozenset(named), error)
 
 
 def _texts(answer: Mapping[str, Any], key: str) -> list[str]:
@@ -102,8 +100,10 @@ def _texts(answer: Mapping[str, Any], key: str) -> list[str]:
 
 
 def _port(answer: Mapping[str, Any], name: str, lookup: Callable[[str], Size]) -> Port:
-    def axis(written: Any) -> Size | None:
-        return None if written is None else _if_known(sizes.parse_size(str(written), lookup))
+    def axis(written: Any) -> str | None:
+        if text := None if written is None else _if_known(str(written)):
+            sizes.parse_size(text, lookup)
+        return text or None
 
     match answer["tensors"].get(name) if isinstance(answer["tensors"], Mapping) else None:
         case {"dtype": str() | None as dtype, "shape": [*axes]}:
@@ -113,15 +113,5 @@ def _port(answer: Mapping[str, Any], name: str, lookup: Callable[[str], Size]) -
     raise InputError(f"'tensors' lacks the dtype and shape of {name!r}; save it with no pattern")
 
 
-def _other(name: str) -> Size:
-    """An unknown, or the value of an input."""
-    return sizes.symbol(name, -math.inf, math.inf)
-
-
-def _is_unknown(name: str) -> bool:
-    return name.startswith("_n") and name[2:].rstrip("_").isdigit()
-
-
-def _if_known(axis: Size | None) -> Size | None:
-    is_open = isinstance(axis, Expr) and any(_is_unknown(str(s.name)) for s in axis.symbols)
-    return None if is_open else axis
+def _if_known(axis: str) -> str | None:
+    return None if _UNKNOWN.search(axis) else axis

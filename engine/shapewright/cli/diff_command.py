@@ -20,7 +20,7 @@ from shapewright.report.explanations import record_json
 def command(
     new: str, shapes: dict[str, str], options: dict[str, Any], old: str, as_json: bool
 ) -> None:
-    """Exit with 1 if a caller of OLD could break on MODEL.
+    """Exit with 1 if a caller of OLD could break on the new MODEL.
 
     Compares inputs, outputs and valid sizes, up to the names of sizes. OLD may be saved output of
     `infer --json`. The options apply to both models.

@@ -76,6 +76,8 @@ def main() -> None:
       shapewright infer frozen.pb --input 'image=[batch, h, w, 3]' --all
       shapewright explain model.onnx logits
       shapewright requires unet.onnx --near h=250,w=250
+      shapewright simplify model.onnx -o simple.onnx
+      shapewright cost model.onnx --at batch=8
       shapewright verify my_ops.shp
     """
     # On its way out, Python would search all that the command made for cycles, several times.
