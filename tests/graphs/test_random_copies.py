@@ -43,6 +43,13 @@ def test_a_copy_gives_the_same_bits(name, optimized):
     assert name == "annotate" or counts["smaller"] >= 0.8 * GRAPHS
 
 
+@pytest.mark.parametrize("seed", [347, 1790], ids=["reshapes nothing", "fails if it runs"])
+def test_the_optimizer_loads_a_copy_with_a_doubtful_body(seed):
+    counts = Counter()
+    onnx_copying.check(Random(seed), counts, shapewright.annotate, optimized=True)
+    assert counts["graphs"] == 1
+
+
 def test_each_row_of_a_freed_batch_gets_what_the_original_gives_it():
     counts = compared(onnx_batching.check, 2 * GRAPHS)
     assert min(counts["refused"], counts["Expand"], counts["Reshape"]) >= 0.1 * GRAPHS

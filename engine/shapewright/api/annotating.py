@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import warnings
 from collections.abc import Container
 from pathlib import Path
@@ -15,6 +16,7 @@ from shapewright.facts import Record
 from shapewright.graph import INPUT, Model, Node, registry
 from shapewright.graph.dialect import ReadOptions, Shapes
 from shapewright.rewrite.bodies import makes_up_shapes, scopes_of
+from shapewright.rewrite.loading import trips_a_loader
 
 
 class Copy(NamedTuple):
@@ -48,7 +50,8 @@ def shapes_of(analysis: Analysis) -> Shapes:
         for port, claim in claims.items()
         if claim.holds
     }
-    return Shapes(analysis.facts, analysis.name_of, signature, is_input_size, stated)
+    trips = functools.partial(trips_a_loader, analysis.scope)
+    return Shapes(analysis.facts, analysis.name_of, signature, is_input_size, stated, trips)
 
 
 def defaults(model: Model) -> list[Node]:

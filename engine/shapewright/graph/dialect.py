@@ -60,6 +60,8 @@ class Shapes(NamedTuple):
     """Whether a symbol is a size of an input, and so means something to the model's users."""
     stated: Mapping[str, Fact] = MappingProxyType({})
     """What the user said of some tensors, by name."""
+    trips_a_loader: Callable[[], bool] = lambda: False
+    """Whether a runtime that knows these shapes may refuse a body that need not run."""
 
 
 class Draft(Protocol):

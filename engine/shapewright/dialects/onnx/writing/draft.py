@@ -36,7 +36,7 @@ class OnnxDraft:
             else:
                 self.skeleton, self._weights = weights.split(self._message())
         self._before = self.skeleton.SerializeToString()
-        self._adds_shapes = False
+        self._added: Shapes | None = None
 
     @property
     def kinds(self) -> Collection[Kind]:
@@ -77,11 +77,11 @@ class OnnxDraft:
         return stored is not None and contents.is_uniform(stored, axis, self._folder)
 
     def record(self, shapes: Shapes, everywhere: bool = True) -> None:
-        self._adds_shapes |= everywhere
+        self._added = shapes if everywhere else self._added
         (records.record if everywhere else records.correct)(self.skeleton, shapes)
 
     def finish(self, target: Path | None) -> tuple[Any, list[str]]:
-        warnings = [*self._withhold(), *self._objections()] if self._adds_shapes else []
+        warnings = [*self._withhold(self._added), *self._objections()] if self._added else []
         if self._is_ir:
             from shapewright.dialects.onnx.writing import ir_models
 
@@ -105,10 +105,18 @@ class OnnxDraft:
         limit = weights.MAX_INLINE_ELEMENTS
         return self._in_file.load(source, messages.ModelProto, TENSOR_FIELDS, limit)
 
-    def _withhold(self) -> list[str]:
+    def _withhold(self, shapes: Shapes) -> list[str]:
         """A runtime infers shapes in a branch that is never taken too, and refuses what fails."""
         if not any(subgraphs(node) for body in bodies(self.skeleton) for node in body.node):
             return []
+        if shapes.trips_a_loader():
+            if not shapes.stated:
+                original = messages.ModelProto.FromString(self._before).graph
+                for info, before in zip(self.skeleton.graph.input, original.input, strict=True):
+                    info.CopyFrom(before)
+            reason = "a runtime may refuse a branch or a loop body that need not run"
+            count = records.withhold(self.skeleton)
+            return [f"the copy leaves out {count:,} shapes, with which {reason}"] if count else []
         objection = _objection(self.skeleton.SerializeToString(), follows_values=True)
         if objection is None or objection == (earlier := _objection(self._before, True)):
             return []
