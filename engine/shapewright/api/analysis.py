@@ -22,7 +22,7 @@ from shapewright.facts.text import show
 from shapewright.graph import INPUT, Model, Node
 from shapewright.sizes import Condition, Expr, Symbol, Truth
 from shapewright.solver import MainScope
-from shapewright.solver.calls import Call
+from shapewright.solver.calls import SolvedCall
 from shapewright.solver.outcome import Problem, once_each
 from shapewright.solver.plan import sources
 from shapewright.solver.scope import Scope
@@ -93,7 +93,7 @@ class GraphAnalysis(ABC):
         return facts
 
     def calls(self, node: str) -> list[CallAnalysis]:
-        made = [effect for effect in self.scope.results[node].effects if type(effect) is Call]
+        made = [effect for effect in self.scope.results[node].effects if type(effect) is SolvedCall]
         return [CallAnalysis(call.scope, self, node) for call in dict.fromkeys(made)]
 
     def is_opaque(self, size: Any) -> bool:

@@ -9,7 +9,7 @@ from shapewright import sizes
 from shapewright.facts import UNKNOWN, Record, elements
 from shapewright.graph import FunctionRef, Node
 from shapewright.sizes import Condition
-from shapewright.solver.calls import Call
+from shapewright.solver.calls import SolvedCall
 from shapewright.solver.outcome import Trips
 from shapewright.solver.plan import Frame, Step
 from shapewright.solver.scope import Scope
@@ -43,7 +43,7 @@ def _runs(
 def bodies(scope: Scope, node: Node) -> list[tuple[Scope, Any]]:
     """Each function that a node calls, as solved for all its runs, with the number of those."""
     effects = scope.results[node.name].effects
-    solved = {each.scope.function: each.scope for each in effects if type(each) is Call}
+    solved = {each.scope.function: each.scope for each in effects if type(each) is SolvedCall}
     if not solved:
         return []
     if scope.context.rule(node) is None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from shapewright.explain.parts import Part, part_of, parts_of
 from shapewright.facts import DEAD, UNKNOWN, Fact, Open
 from shapewright.graph import INPUT, Node, Ref
-from shapewright.solver.calls import Call
+from shapewright.solver.calls import SolvedCall
 from shapewright.solver.outcome import Outcome
 from shapewright.solver.scope import Scope
 
@@ -70,7 +70,7 @@ class Visit(NamedTuple):
         return [Place(self, port) for port, fact in enumerate(self.outcome.outputs) if fact]
 
     def bodies(self) -> list[Site]:
-        calls = [effect for effect in self.outcome.effects if type(effect) is Call]
+        calls = [effect for effect in self.outcome.effects if type(effect) is SolvedCall]
         return [Site(call.scope, self) for call in dict.fromkeys(calls)]
 
 

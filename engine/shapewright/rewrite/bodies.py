@@ -11,7 +11,7 @@ from shapewright.facts import ANY_LIST, ANY_TENSOR, DEAD, UNKNOWN, Fact, Record
 from shapewright.facts.elements import is_size
 from shapewright.graph import CONSTANT, INPUT, NO_ATTRS, FunctionRef, Graph, Node, Ref
 from shapewright.sizes import Condition, Expr, bounds
-from shapewright.solver.calls import Call
+from shapewright.solver.calls import SolvedCall
 from shapewright.solver.outcome import Outcome
 from shapewright.solver.scope import Scope
 
@@ -164,7 +164,9 @@ def subgraphs(node: Node) -> Iterator[tuple[str, str]]:
 
 
 def called(scope: Scope, node: Node) -> list[Scope]:
-    return [effect.scope for effect in scope.results[node.name].effects if type(effect) is Call]
+    return [
+        effect.scope for effect in scope.results[node.name].effects if type(effect) is SolvedCall
+    ]
 
 
 def scopes_of(main: Scope) -> list[Scope]:

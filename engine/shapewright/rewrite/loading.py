@@ -11,7 +11,7 @@ from typing import Any
 from shapewright.facts import DEAD
 from shapewright.graph import Node
 from shapewright.rewrite.bodies import subgraphs
-from shapewright.solver.calls import Call
+from shapewright.solver.calls import SolvedCall
 from shapewright.solver.outcome import Outcome
 from shapewright.solver.scope import Scope
 
@@ -26,7 +26,9 @@ def trips_a_loader(main: Scope) -> bool:
             outcome = _undecided(scope, node) if any(subgraphs(node)) else scope.results[node.name]
             if any(problem.kind in ("error", "branch") for problem in outcome.problems()):
                 return True
-            called = dict.fromkeys(each.scope for each in outcome.effects if type(each) is Call)
+            called = dict.fromkeys(
+                each.scope for each in outcome.effects if type(each) is SolvedCall
+            )
             scopes += [each for each in called if each not in seen]
             seen.update(called)
     return False

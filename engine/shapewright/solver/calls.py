@@ -26,7 +26,7 @@ MAX_CALLS: Final = 10_000
 """How many calls that differ one node of the main graph may lead to."""
 
 
-class Call(NamedTuple):
+class SolvedCall(NamedTuple):
     """The effect that records a call, by its solved body."""
 
     scope: Scope
@@ -88,7 +88,7 @@ class Calls:
         if result.scope.has_own_symbols():
             outputs = lattice.substitute(outputs, rename)
         trial.conditions += result.conditions
-        trial.effects += [*result.effects, Call(result.scope)]
+        trial.effects += [*result.effects, SolvedCall(result.scope)]
         return outputs
 
     def _result(
@@ -129,7 +129,7 @@ class Calls:
         scope.knowledge.relate(context.relations)
         scope.solve()
         found = [condition for condition, _ in (*scope.knowledge.constraints, *scope.conditions())]
-        effects = once_each(effect for effect in scope.effects() if type(effect) is not Call)
+        effects = once_each(effect for effect in scope.effects() if type(effect) is not SolvedCall)
         return _Result(
             scope,
             tuple([scope.tensor(ref) for ref in plan.graph.returns]),

@@ -6,9 +6,9 @@ from typing import Any, Final
 
 from shapewright.dialects.onnx.attributes import Attributes, Converted, Subgraphs
 from shapewright.dialects.onnx.dimensions import Dimensions
+from shapewright.dialects.onnx.namespace import UNDECLARED, Names, Namespace, redefinition
 from shapewright.dialects.onnx.operators import Operators
 from shapewright.dialects.onnx.schema import checked_text
-from shapewright.dialects.onnx.scope import UNDECLARED, Names, Scope, redefinition
 from shapewright.dialects.onnx.tensors import Tensors, read_dtype, read_sparse_tensor, read_type
 from shapewright.errors import InputError, suggestion
 from shapewright.facts import ANY_TENSOR, UNKNOWN, Fact, Record, lattice
@@ -36,7 +36,7 @@ class GraphReader:
 
     def main(self, proto: Any, operators: Operators, overridable: bool) -> Graph:
         """Since IR version 4, an input that has an initializer is `overridable`."""
-        scope = Scope("", 0)
+        scope = Namespace("", 0)
         stored = self._initializers(proto)
         for each in proto.input:
             fact = read_type(each.type, self._dimensions.declared)
@@ -58,7 +58,7 @@ class GraphReader:
     def add_function(
         self, name: str, proto: Any, operators: Operators, defaults: list[Any]
     ) -> Graph:
-        scope = Scope(name, 0)
+        scope = Namespace(name, 0)
         for parameter in proto.input:
             scope.declare(parameter, INPUT, UNDECLARED)
         self._add_nodes(scope, proto.node, operators)
@@ -91,14 +91,14 @@ class GraphReader:
                 raise InputError(f"in the initializer {name!r}: {error}") from None
         return stored
 
-    def _add_constants(self, scope: Scope, stored: Mapping[str, Fact]) -> None:
+    def _add_constants(self, scope: Namespace, stored: Mapping[str, Fact]) -> None:
         for name, fact in stored.items():
             attrs = self._constants.get(fact)
             if attrs is None:
                 attrs = self._constants[fact] = Record({"fact": fact})
             scope.declare(name, CONSTANT, attrs)
 
-    def _add_nodes(self, scope: Scope, protos: Any, operators: Operators) -> None:
+    def _add_nodes(self, scope: Namespace, protos: Any, operators: Operators) -> None:
         """The hot loop: it reads each field once."""
         nodes, convert = scope.nodes, self._attributes.convert
         defined = scope.get
@@ -131,7 +131,7 @@ class GraphReader:
                 raise InputError(f"in node {name!r}: {error}") from None
 
     def _lift(
-        self, outer: Scope, node: Node, subgraphs: Mapping[str, Subgraphs], operators: Operators
+        self, outer: Namespace, node: Node, subgraphs: Mapping[str, Subgraphs], operators: Operators
     ) -> Node:
         """Make functions of a node's subgraphs, and give the node that refers to them."""
         check_nesting(outer.depth + 1, "subgraphs")
@@ -142,7 +142,7 @@ class GraphReader:
             for proto in protos:
                 name = self._names.fresh("/".join(filter(None, (outer.name, node.name, attribute))))
                 self._taken.add(name)
-                scope = Scope(name, outer.depth + 1)
+                scope = Namespace(name, outer.depth + 1)
                 bodies.append((scope, proto, *self._add_subgraph(scope, proto, operators)))
                 passed = {each: AttrRef(each) for each in _attribute_references(scope)}
                 refs.append(FunctionRef(name, Record(passed), _stated_types(proto)))
@@ -165,7 +165,7 @@ class GraphReader:
         return node._replace(attrs=Record(fields), captures=outer.refs(captured))
 
     def _add_subgraph(
-        self, scope: Scope, proto: Any, operators: Operators
+        self, scope: Namespace, proto: Any, operators: Operators
     ) -> tuple[tuple[str, ...], tuple[Ref, ...]]:
         """Fill `scope`, and give the subgraph's own parameters and its results."""
         stored = self._initializers(proto)
@@ -179,7 +179,7 @@ class GraphReader:
         returns = scope.refs(each.name for each in proto.output)
         return tuple(each.name for each in parameters), returns
 
-    def _annotations(self, scope: Scope, *lists: Any) -> Annotations:
+    def _annotations(self, scope: Namespace, *lists: Any) -> Annotations:
         return Annotations(partial(_read_annotations, scope, lists, self._dimensions))
 
 
@@ -211,7 +211,7 @@ def _has_body(node: Any) -> bool:
     return bool(node.domain) or node.op_type in ("If", "Loop", "Scan", "SequenceMap")
 
 
-def _attribute_references(scope: Scope) -> Iterator[str]:
+def _attribute_references(scope: Namespace) -> Iterator[str]:
     """The attributes of the enclosing function that a subgraph uses, at any depth."""
     for node in scope.nodes.values():
         for value in node.attrs.fields.values():
@@ -222,7 +222,7 @@ def _attribute_references(scope: Scope) -> Iterator[str]:
                     yield from item.attrs
 
 
-def _refuse_captures(scope: Scope) -> None:
+def _refuse_captures(scope: Namespace) -> None:
     """A main graph or a function has nothing around it to capture from."""
     for tensor in scope.captured:
         ref = scope[tensor]
@@ -233,7 +233,7 @@ def _refuse_captures(scope: Scope) -> None:
 
 
 def _read_annotations(
-    scope: Scope, lists: Iterable[Iterable[Any]], dimensions: Dimensions
+    scope: Namespace, lists: Iterable[Iterable[Any]], dimensions: Dimensions
 ) -> dict[Ref, Fact]:
     facts: dict[Ref, Fact] = {}
     for each in (each for infos in lists for each in infos):

@@ -26,7 +26,7 @@ class Names:
         return name
 
 
-class Scope(dict[str, Ref | None]):
+class Namespace(dict[str, Ref | None]):
     """Tensors by name. Looking up one that the graph does not define captures it."""
 
     def __init__(self, name: str, depth: int) -> None:
