@@ -3,7 +3,6 @@
 GRAPHS sets how many are compared for each kind of copy, and GRAPHS_SEED picks other ones.
 """
 
-import itertools
 import os
 from collections import Counter
 from functools import partial
@@ -20,11 +19,17 @@ from graphs import onnx_batching, onnx_copying
 GRAPHS = int(os.environ.get("GRAPHS", "15"))
 FIRST = int(os.environ.get("GRAPHS_SEED", "0")) * 1_000_000
 
+UNLOADABLE = {
+    2542: "onnxruntime's own inference refuses a TopK that runs",
+    2907: "onnxruntime loses a tensor when it inlines an If whose test has become constant",
+}
+"""The graphs whose annotated copies are true, and yet do not load. docs/rewriting.md says so."""
 
-def compared(check, graphs=GRAPHS):
+
+def compared(check, graphs=GRAPHS, but=()):
     """What `check` counts. Graphs that never run, and refusals, are not among the `graphs`."""
     counts = Counter()
-    for seed in itertools.islice(itertools.count(FIRST), 10 * graphs):
+    for seed in (each for each in range(FIRST, FIRST + 10 * graphs) if each not in but):
         try:
             check(Random(seed), counts)
         except Exception as error:
@@ -38,12 +43,24 @@ def compared(check, graphs=GRAPHS):
 @pytest.mark.parametrize(("name", "optimized"), [("simplify", False), ("annotate", True)])
 def test_a_copy_gives_the_same_bits(name, optimized):
     rewrite = getattr(shapewright, name)
-    counts = compared(partial(onnx_copying.check, rewrite=rewrite, optimized=optimized))
+    check = partial(onnx_copying.check, rewrite=rewrite, optimized=optimized)
+    counts = compared(check, but=UNLOADABLE if name == "annotate" else ())
     assert min(counts["empty inputs"], counts["overridden"]) >= 0.3 * GRAPHS
     assert name == "annotate" or counts["smaller"] >= 0.8 * GRAPHS
 
 
-@pytest.mark.parametrize("seed", [347, 1790], ids=["reshapes nothing", "fails if it runs"])
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(347, id="it reshapes nothing"),
+        pytest.param(1790, id="it fails if it runs"),
+        pytest.param(2998, id="it declares another rank"),
+        *[
+            pytest.param(seed, marks=pytest.mark.xfail(reason=reason))
+            for seed, reason in UNLOADABLE.items()
+        ],
+    ],
+)
 def test_the_optimizer_loads_a_copy_with_a_doubtful_body(seed):
     counts = Counter()
     onnx_copying.check(Random(seed), counts, shapewright.annotate, optimized=True)

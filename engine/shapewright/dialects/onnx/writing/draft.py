@@ -109,19 +109,19 @@ class OnnxDraft:
         """A runtime infers shapes in a branch that is never taken too, and refuses what fails."""
         if not any(subgraphs(node) for body in bodies(self.skeleton) for node in body.node):
             return []
+        original = messages.ModelProto.FromString(self._before).graph
         if shapes.trips_a_loader():
             if not shapes.stated:
-                original = messages.ModelProto.FromString(self._before).graph
                 for info, before in zip(self.skeleton.graph.input, original.input, strict=True):
                     info.CopyFrom(before)
             reason = "a runtime may refuse a branch or a loop body that need not run"
-            count = records.withhold(self.skeleton)
+            count = records.withhold(self.skeleton, original)
             return [f"the copy leaves out {count:,} shapes, with which {reason}"] if count else []
         objection = _objection(self.skeleton.SerializeToString(), follows_values=True)
         if objection is None or objection == (earlier := _objection(self._before, True)):
             return []
         plainer = messages.ModelProto.FromString(self.skeleton.SerializeToString())
-        count = records.withhold(plainer)
+        count = records.withhold(plainer, original)
         if _objection(plainer.SerializeToString(), True) != earlier:
             return []
         self.skeleton = plainer

@@ -60,7 +60,7 @@ def correct(model: Any, shapes: Shapes) -> None:
     _clear_bodies(model)
 
 
-def withhold(model: Any) -> int:
+def withhold(model: Any, original: Any) -> int:
     """Takes back the shapes that reach a subgraph or a function, and says how many these were."""
     graph, reaching = model.graph, set[str]()
     local = {(function.domain, function.name) for function in model.functions}
@@ -73,9 +73,16 @@ def withhold(model: Any) -> int:
         if info.type.HasField("tensor_type"):
             info.type.tensor_type.ClearField("shape")
     outputs = [info for info in graph.output if info.name in reaching]
+    unranked = {each.name for each in original.output if not _has_rank(each)}
     for info in outputs:
         _forget(info.type, "dim_value")
+        if info.name in unranked and _has_rank(info):
+            info.type.tensor_type.ClearField("shape")
     return len(withheld) + len(outputs)
+
+
+def _has_rank(info: Any) -> bool:
+    return bool(info.type.tensor_type.HasField("shape"))
 
 
 def _clear_bodies(model: Any) -> None:
