@@ -132,16 +132,17 @@ class OnnxKernels:
             return Refused(_WRAPPING.sub("", text), kind)
         verdict = _by_reference(model, feeds, text)
         # With a session, onnxruntime ran the op as a function of others, and refused these inputs.
-        if session or _is_early(case.definition):
+        if session or _broadcasts_unchecked(case.definition):
             return verdict
         if isinstance(verdict, Ran) and _is_well_formed(model, feeds, verdict):
             return verdict._replace(lenient=False)
         return verdict
 
 
-def _is_early(definition: Definition) -> bool:
+def _broadcasts_unchecked(definition: Definition) -> bool:
     """Before opset 7, neither the evaluator nor strict inference checks how operands broadcast."""
-    return "." not in definition.op and (definition.version or 0) < _OLDEST
+    is_early = "." not in definition.op and (definition.version or 0) < _OLDEST
+    return is_early and (len(definition.inputs) > 1 or any(p.arity for p in definition.inputs))
 
 
 def _by_reference(model: Any, feeds: dict[str, Any], refusal: str) -> Verdict:
