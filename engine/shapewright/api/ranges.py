@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from shapewright import sizes
 from shapewright.api import diagnostics
 from shapewright.api.analysis import Analysis
-from shapewright.api.conditions import Values, all_filled, eliminated, example, linked
+from shapewright.api.conditions import Values, all_filled, eliminated, example, filled, linked
 from shapewright.api.diagnostics import Diagnostic
 from shapewright.api.explanations import Explainer
 from shapewright.api.requirements import requirements
@@ -144,10 +144,7 @@ class _Box:
 
     def _tied_at(self, point: dict[str, int]) -> dict[Hashable, Any]:
         values = {self._keys[name]: n for name, n in point.items()}
-        return {
-            key: sizes.substitute(size, lambda s: values.get(s.name, s))
-            for key, size in self._sizes.items()
-        }
+        return {key: filled(size, values) for key, size in self._sizes.items()}
 
     def valid(self) -> dict[str, Valid]:
         known = [*self._premises, *self._required]

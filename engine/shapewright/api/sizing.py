@@ -8,6 +8,7 @@ from typing import Any
 
 from shapewright import sizes
 from shapewright.api.analysis import Analysis
+from shapewright.api.conditions import filled
 from shapewright.api.names import exported
 from shapewright.errors import InputError, ShapeError
 from shapewright.sizes import MAX_AXIS, Condition, Size
@@ -37,8 +38,8 @@ class Sizing:
             self.values |= implied
 
     def __call__(self, size: Size) -> Size:
-        filled: Size = exported(self._filled(size), self._analysis.name_of)
-        return filled
+        found: Size = exported(self._filled(size), self._analysis.name_of)
+        return found
 
     def valid_below(self, name: str, value: int) -> int | None:
         """The greatest value of a free size, up to this one, that meets the requirements."""
@@ -48,9 +49,7 @@ class Sizing:
         return None if below is None else below.get(key, value)
 
     def _filled(self, term: Any) -> Any:
-        if not self.values:
-            return term
-        return sizes.substitute(term, lambda symbol: self.values.get(symbol.name, symbol))
+        return filled(term, self.values) if self.values else term
 
     def _implied(self) -> dict[Hashable, int]:
         implied: dict[Hashable, int] = {}
