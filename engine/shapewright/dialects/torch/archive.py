@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import marshal
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,6 +26,8 @@ HOW_TO_EXPORT: Final = (
 )
 
 _CHECKPOINT: Final = f"this is a pickled PyTorch checkpoint, not a graph; {HOW_TO_EXPORT}"
+_BY_VALUE: Final = 2
+"""The last version of `marshal` in which equal data gives equal bytes."""
 _UNTIL_2_7: Final = "serialized_exported_program.json"
 _DAMAGE: Final = (BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError)
 
@@ -77,9 +80,10 @@ class Archive:
         return self._members[path].file_size if path in self._members else 0
 
     def json(self, path: str) -> Any:
-        data = self.read(path)
         try:
-            return json.loads(data, object_hook=partial(_shared, {}))
+            return json.loads(self.read(path), object_hook=partial(_compact, {}))
+        except InputError:
+            raise
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path!r} in the archive is not valid JSON: {error}") from None
 
@@ -111,6 +115,16 @@ class Archive:
         return "the archive has no exported program: there is no models/model.json in it"
 
 
-def _shared(records: dict[str, Any], item: dict[str, Any]) -> Any:
-    """Like tensors share one record, which halves the memory that a program takes."""
-    return records.setdefault(repr(item), item) if type(item.get("strides")) is list else item
+def _compact(records: dict[bytes, Any], item: dict[str, Any]) -> Any:
+    """As dictionaries, the nodes and their records would take six times the memory of the text.
+
+    So like tensors share one record, and a node is packed until `unpacked` reads it.
+    """
+    if type(item.get("strides")) is list:
+        return records.setdefault(marshal.dumps(item, _BY_VALUE), item)
+    return marshal.dumps(item) if "target" in item and type(item.get("inputs")) is list else item
+
+
+def unpacked(node: Any) -> Any:
+    """JSON has no bytes, so these can only be what `_compact` made."""
+    return marshal.loads(node) if type(node) is bytes else node

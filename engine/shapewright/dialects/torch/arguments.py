@@ -88,6 +88,11 @@ def flattened(item: Any) -> Iterator[Any]:
         yield item
 
 
+def mapped(change: Callable[[Any], Any], item: Any) -> Any:
+    """A decoded argument, with `change` applied to all that `flattened` would give."""
+    return tuple([mapped(change, x) for x in item]) if type(item) is tuple else change(item)
+
+
 def by_name(op: str, inputs: Any) -> dict[str, Any]:
     """A node's arguments. One that is None is left out, as its default means the same."""
     if op.partition(".")[0] in PYTHON_MODULES:

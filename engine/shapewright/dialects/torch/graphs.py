@@ -9,12 +9,14 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Final
 
+from shapewright.dialects.torch.archive import unpacked
 from shapewright.dialects.torch.arguments import (
     Subgraph,
     Value,
     by_name,
     decoded,
     flattened,
+    mapped,
     op_name,
 )
 from shapewright.dialects.torch.records import Formulas, text
@@ -83,8 +85,6 @@ class GraphBuilder:
         inputs: list[Ref] = []
 
         def attribute(item: Any) -> Any:
-            if type(item) is tuple:
-                return tuple(map(attribute, item))
             if type(item) is not Value:
                 return item
             ref, _, writes = self._value(item.name)
@@ -94,14 +94,14 @@ class GraphBuilder:
             is_stale = writes < self._program.writes and op != "aten.lift_fresh_copy"
             return Operand(len(inputs) - 1, is_number, is_stale)
 
-        attrs = Record({key: attribute(item) for key, item in arguments.items()})
+        attrs = Record({key: mapped(attribute, item) for key, item in arguments.items()})
         attrs = self._program.records.setdefault(attrs, attrs)
         self._program.writes += not _READS_ONLY.fullmatch(op)
         return self._add(Node(name, sys.intern(op), tuple(inputs), attrs), results)
 
     def add_nodes(self, scope: str = "") -> None:
         """`scope` is that of the caller, for the nodes that have none of their own."""
-        for i, node in enumerate(self._body["nodes"]):
+        for i, node in enumerate(map(unpacked, self._body["nodes"])):
             with located(f"node {i}"):
                 op = op_name(node["target"])
                 results = list(flattened(tuple(map(decoded, node["outputs"]))))
@@ -133,9 +133,9 @@ class GraphBuilder:
         def lifted(item: Any) -> Any:
             if type(item) is Subgraph:
                 return self._function(f"{name}/{item.name}", item.graph, autocast)
-            return tuple(map(lifted, item)) if type(item) is tuple else item
+            return item
 
-        found = {key: lifted(item) for key, item in arguments.items()}
+        found = {key: mapped(lifted, item) for key, item in arguments.items()}
         return op, found | {"autocast": autocast} if self._autocast and autocast else found
 
     def _function(self, name: str, body: Any, autocast: Any) -> FunctionRef:
@@ -198,12 +198,12 @@ def _fresh(name: str, taken: Mapping[str, Any]) -> str:
 def _records(
     formulas: Formulas, body: Any, values: Mapping[str, tuple[Ref, str, int]]
 ) -> dict[Ref, Fact]:
-    facts = {}
+    facts, shared = {}, dict[Fact, Fact]()
     for name, (ref, kind, _) in values.items():
         try:
             fact = formulas.fact(body, kind, name)
         except MALFORMED:
             continue  # A damaged record is as good as none.
         if fact != ANY_TENSOR:
-            facts[ref] = fact
+            facts[ref] = shared.setdefault(fact, fact)
     return facts
