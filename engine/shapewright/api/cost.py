@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from shapewright import sizes
 from shapewright.api.analysis import Analysis
-from shapewright.api.names import node_label
+from shapewright.api.names import nested_path, node_label
 from shapewright.api.sizing import Sizing
 from shapewright.costs.ledger import Ledger, Line
 from shapewright.errors import InputError, ShapeError
@@ -79,7 +79,7 @@ class Cost:
     def not_counted(self) -> tuple[NotCounted, ...]:
         """The figures are lower bounds unless this is empty."""
         found = [
-            NotCounted(what, reason, line.path[0], _op(line), line.path if line.path[1:] else ())
+            NotCounted(what, reason, line.path[0], _op(line), nested_path(line.path))
             for line, what, reason in self._ledger.omissions
         ]
         return tuple(dict.fromkeys(found))

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from shapewright.api.analysis import Analysis
-from shapewright.api.names import node_label
+from shapewright.api.names import nested_path, node_label
 from shapewright.api.nonempty import needing_empty_inputs
-from shapewright.facts import DEAD, UNKNOWN, lattice
+from shapewright.facts import DEAD, UNKNOWN, Fact, lattice
 from shapewright.facts.origins import is_named
 from shapewright.facts.text import show
 from shapewright.language.runtime.trial import RuleFault
@@ -31,6 +32,11 @@ class Diagnostic(NamedTuple):
 
     def __str__(self) -> str:
         return f"{node_label(self.op, self.path or (self.node,))}: {self.message}"
+
+
+def located(path: tuple[str, ...], op: str, message: str, rule: str = "") -> Diagnostic:
+    """At the node that a path of calls ends in."""
+    return Diagnostic(path[0], op, message, rule, nested_path(path))
 
 
 def errors(analysis: Analysis) -> list[Diagnostic]:
@@ -69,29 +75,20 @@ def _only_empty(analysis: Analysis) -> Iterator[Diagnostic]:
 
         node = imposing_node(Site(analysis.scope), step, condition)
         message = f"runs only on an empty input: it requires {show(condition, analysis.name_of)}"
-        path = node.path if node.path[1:] else ()
-        yield Diagnostic(node.path[0], node.node.op, message, path=path)
+        yield located(node.path, node.node.op, message)
 
 
 def _diagnostic(analysis: Analysis, problem: Problem, lead: str = "") -> Diagnostic:
-    failure, path = problem.failure, problem.path
-    message = lead + failure.text(analysis.name_of)
-    return Diagnostic(path[0], problem.op, message, failure.where, path if path[1:] else ())
+    failure = problem.failure
+    return located(problem.path, problem.op, lead + failure.text(analysis.name_of), failure.where)
 
 
 def _stale(analysis: Analysis) -> list[Diagnostic]:
     """One warning for all the file's annotations that the inferred facts contradict."""
-    stale = []
-    for ref, claim in analysis.graph.annotations.items():
+    stale, contradicted = [], functools.cache(functools.partial(_contradicted, analysis))
+    for ref, written in analysis.graph.annotations.items():
         found = analysis.scope.tensor(ref) if ref[0] in analysis.graph.nodes else DEAD
-        needed: list[Condition] = []
-        try:
-            claim = lattice.substitute(claim, analysis.scope.knowledge.resolve)
-            lattice.merge(claim._replace(contents=UNKNOWN), found, needed.append)
-            agrees = not any(_is_doubtful(c, analysis.model.traced_sizes) for c in needed)
-        except lattice.Contradiction:
-            agrees = False
-        if not agrees:
+        if claim := contradicted(written, found):
             stale.append((ref[0], claim, found))
     if not stale:
         return []
@@ -101,6 +98,17 @@ def _stale(analysis: Analysis) -> list[Diagnostic]:
         f"ignored the file's annotation {show(claim)} of {show(found, analysis.name_of)}{more}"
     )
     return [Diagnostic(name, analysis.graph.nodes[name].op, message)]
+
+
+def _contradicted(analysis: Analysis, written: Fact, found: Fact) -> Fact | None:
+    """The annotation in terms of what is known, unless it agrees with what was found."""
+    claim: Fact = lattice.substitute(written, analysis.scope.knowledge.resolve)
+    needed: list[Condition] = []
+    try:
+        lattice.merge(claim._replace(contents=UNKNOWN), found, needed.append)
+    except lattice.Contradiction:
+        return claim
+    return claim if any(_is_doubtful(c, analysis.model.traced_sizes) for c in needed) else None
 
 
 def _is_doubtful(needed: Condition, traced: Mapping[str, int] | None) -> bool:

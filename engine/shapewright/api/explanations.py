@@ -10,7 +10,7 @@ from typing import Any, Final, NamedTuple
 
 from shapewright import sizes
 from shapewright.api.analysis import Analysis, CallAnalysis, GraphAnalysis
-from shapewright.api.names import node_label, tensor_name
+from shapewright.api.names import nested_path, node_label, tensor_name
 from shapewright.errors import InputError
 from shapewright.explain import blame
 from shapewright.explain.derivation import Derivations, Link, learned_constraints
@@ -282,8 +282,7 @@ def _parting(story: list[Link], stories: list[list[Link]]) -> Link | None:
 
 
 def _located(visit: Visit) -> tuple[str, str, tuple[str, ...]]:
-    path = visit.path
-    return path[0], _op(visit), path if path[1:] else ()
+    return visit.path[0], _op(visit), nested_path(visit.path)
 
 
 def _op(visit: Visit) -> str:

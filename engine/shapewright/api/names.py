@@ -29,6 +29,11 @@ def tensor_name(node: Node, port: int) -> str:
     return node.outputs[port] if port < len(node.outputs) else ""
 
 
+def nested_path(path: tuple[str, ...]) -> tuple[str, ...]:
+    """The `path` that users see, which is empty for a node of the main graph."""
+    return path if path[1:] else ()
+
+
 def node_label(op: str, path: Sequence[str]) -> str:
     """How a message names a node, after the calls that lead to it."""
     return f"{op} {' > '.join(map(repr, path))}"

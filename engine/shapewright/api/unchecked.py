@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from shapewright import sizes
 from shapewright.api.analysis import Analysis, GraphAnalysis
-from shapewright.api.diagnostics import Diagnostic
+from shapewright.api.diagnostics import Diagnostic, located
 from shapewright.api.explanations import Explainer
 from shapewright.sizes import Condition
 
@@ -21,7 +21,11 @@ def unchecked(explainer: Explainer, is_ensured: Callable[[Condition], bool]) -> 
     """One reason for each node. `is_ensured` tells the conditions that are known to hold."""
     analysis = explainer.analysis
     found = [
-        *(_at(p.path, p.op, _PROBLEMS[p.kind]) for p in analysis.problems if p.kind in _PROBLEMS),
+        *(
+            located(p.path, p.op, _PROBLEMS[p.kind])
+            for p in analysis.problems
+            if p.kind in _PROBLEMS
+        ),
         *(Diagnostic(c.node, c.op, c.message, path=c.path) for c in explainer.causes()),
         *_conditional(analysis, is_ensured),
     ]
@@ -46,7 +50,7 @@ def _conditional(
             on_data = not all(map(is_input_size, condition.symbols))
             when = ", which only a run can tell" if on_data else " if it runs"
             message = f"it requires {sizes.to_text(condition, view.name_of)}{when}"
-            yield _at((*view.path, node), view.graph.nodes[node].op, message)
+            yield located((*view.path, node), view.graph.nodes[node].op, message)
 
 
 def _bodies(analysis: Analysis) -> list[GraphAnalysis]:
@@ -65,7 +69,3 @@ def _conditions(view: GraphAnalysis) -> Iterator[tuple[Condition, str]]:
     yield from view.scope.knowledge.constraints
     for node in view.nodes():
         yield from ((each, node.name) for each in view.scope.results[node.name].conditions)
-
-
-def _at(path: tuple[str, ...], op: str, message: str) -> Diagnostic:
-    return Diagnostic(path[0], op, message, path=path if path[1:] else ())
