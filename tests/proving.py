@@ -31,7 +31,7 @@ NUMBERS = [-3, -2, -1, 0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 7, 8, 16, 448]
 BUILDERS = {
     "+": operator.add,
     "-": operator.sub,
-    "*": operator.mul,
+    "*": sizes.product,
     "floordiv": operator.floordiv,
     "modulo": operator.mod,
     "ceildiv": sizes.ceildiv,
@@ -108,6 +108,10 @@ class Generator:
             tree = (kind, test, *self.random.sample([left, ("broadcast", left, self.size(0))], 2))
         elif kind == "ite":
             tree = (kind, self.condition(depth - 1), left, self.operand(depth - 1))
+        elif kind == "*" and not self.is_linear and self.random.random() < 0.2:
+            # As a Reshape gives, whose -1 stands for another size beside a 0.
+            test = (pick(("=", "distinct", ">=", "<")), left, pick((0, 1, 2)))
+            tree = (kind, left, ("ite", test, self.size(0), self.operand(depth - 1)))
         elif kind in ("*", *DIVISIONS) and (self.is_linear or self.random.random() < 0.4):
             tree = (kind, left, pick(NUMBERS) or 6)
         else:

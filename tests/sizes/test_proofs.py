@@ -48,6 +48,7 @@ FAULTS = [
     ("algebra.choices:broadcast_all", "1 if min(los) >= 1", "1 if max(los) >= 1"),
     ("algebra.choices:_without_select", "size.lo == 1", "size.lo <= 9"),
     ("algebra.choices:_without_select", " and implies(contrary, below)", ""),
+    ("algebra.choices:_product", "equal(factor, 0)", "equal(factor, 1)"),
     ("algebra.choices:_prevailing", "equal(test.size, 1)", "equal(test.size, 0)"),
     ("algebra.comparisons:_equals", "limit == core.lo", "limit <= core.lo + 1"),
     ("algebra.comparisons:_by_parts", " == (dict(size.terms)[atom,] > 0)", ""),

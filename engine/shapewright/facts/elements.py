@@ -101,7 +101,7 @@ truncdiv: Final = _lifted(lambda a, b: a // b if (a < 0) == (b < 0) else -(-a //
 minimum: Final = _lifted(min, sizes.minimum, _real("min"))
 maximum: Final = _lifted(max, sizes.maximum, _real("max"))
 divide: Final = _lifted(operator.truediv, _real("/"), _real("/"))
-_product: Final = _lifted(operator.mul, operator.mul, _real("*"))
+_product: Final = _lifted(operator.mul, sizes.product, _real("*"))
 _at_least: Final = _lifted(operator.ge, sizes.at_least, reals.at_least)
 equal: Final[Callable[[Any, Any], Maybe]] = _lifted(operator.eq, sizes.equal, reals.equal)
 """Whether two numbers are equal."""

@@ -7,6 +7,7 @@ from shapewright.sizes.algebra.choices import (
     greatest,
     maximum,
     minimum,
+    product,
     select,
 )
 from shapewright.sizes.algebra.comparisons import at_least, equal
@@ -76,6 +77,7 @@ __all__ = [
     "negate",
     "parse_condition",
     "parse_size",
+    "product",
     "real",
     "real_at_least",
     "real_equal",

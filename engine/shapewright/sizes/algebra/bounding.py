@@ -6,7 +6,7 @@ a symbol with another is replaced by what it is made of, until the shared parts 
 
 from collections.abc import Iterator
 from fractions import Fraction
-from math import gcd
+from math import gcd, prod
 
 from shapewright.sizes.algebra.atoms import (
     Broadcast,
@@ -20,6 +20,7 @@ from shapewright.sizes.algebra.atoms import (
 )
 from shapewright.sizes.algebra.conditions import Comparison, Conjunction
 from shapewright.sizes.algebra.envelopes import added, below, cleared
+from shapewright.sizes.algebra.evaluation import at_ends
 from shapewright.sizes.algebra.floats import Exact
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.intervals import BELOW_ALL, Bound, Interval, product_interval
@@ -89,7 +90,18 @@ def never_falls(size: Expr) -> bool:
 def _refined_interval(terms: Terms) -> Interval:
     content = gcd(*[coefficient for _, coefficient in terms])
     polynomial = {monomial: coefficient // content for monomial, coefficient in terms}
-    return _least(polynomial, _FUEL) * content, _least(times(polynomial, -1), _FUEL) * -content
+    (lo, hi), attained = _plain_interval(polynomial), _values_at_ends(polynomial)
+    lo = lo if lo in attained else _least(polynomial, _FUEL)
+    hi = hi if hi in attained else -_least(times(polynomial, -1), _FUEL)
+    return lo * content, hi * content
+
+
+def _values_at_ends(polynomial: Polynomial) -> list[int]:
+    totals = [0, 0]
+    for monomial, coefficient in polynomial.items():
+        factors = zip(*map(at_ends, monomial), strict=False)
+        totals = [t + prod(f, start=coefficient) for t, f in zip(totals, factors, strict=False)]
+    return totals
 
 
 def _independent(terms: Terms) -> bool:

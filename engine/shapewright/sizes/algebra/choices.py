@@ -12,7 +12,7 @@ from shapewright.sizes.algebra.conditions import Comparison, Disjunction
 from shapewright.sizes.algebra.extremes import extreme
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.interpolation import plainer
-from shapewright.sizes.algebra.logic import all_of, any_of, conjuncts, implies, opposite
+from shapewright.sizes.algebra.logic import all_of, any_of, conjuncts, implies, negate, opposite
 from shapewright.sizes.algebra.polynomials import atoms_of
 from shapewright.sizes.algebra.terms import (
     Condition,
@@ -38,6 +38,25 @@ def maximum(a: Size, b: Size) -> Size:
     (a_lo, a_hi), (b_lo, b_hi) = bounds(a), bounds(b)
     most = b if a_hi <= b_lo else a if b_hi <= a_lo else extreme(Maximum, frozenset((a, b)))
     return plainer(most)
+
+
+def product(a: Size, b: Size) -> Size:
+    """`a * b`, less the arms of either that are only taken where the other is 0."""
+    if isinstance(a, int) or isinstance(b, int):
+        return a * b
+    return _product(a, b)
+
+
+@memoised
+def _product(a: Expr, b: Expr) -> Size:
+    def beside(size: Size, factor: Size) -> Size:
+        if not any(isinstance(atom, Select) for atom in atoms_of(size)):
+            return size
+        counts = negate(equal(factor, 0))
+        kept = _drop_decided(size, counts) if isinstance(counts, Condition) else size
+        return kept if is_total(kept) else size
+
+    return (first := beside(a, b)) * beside(b, first)
 
 
 def greatest(candidates: Iterable[Size]) -> Size:

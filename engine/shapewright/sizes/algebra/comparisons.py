@@ -88,6 +88,9 @@ def _rewrite_inequality(core: Expr, limit: int) -> Truth | None:
     margin = core - limit
     assert isinstance(margin, Expr)
     if not is_linear(core):
+        # A product that has a constant and a linear factor has a term of degree 1 too.
+        if limit not in (0, 1) and len(core.terms[0][0]) > 1:
+            return None
         if (by_sign := _product_not_negative(margin)) is not None:
             return by_sign
         by_sign = _product_not_negative(-1 - margin)

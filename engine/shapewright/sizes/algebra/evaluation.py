@@ -18,6 +18,7 @@ from shapewright.sizes.algebra.atoms import (
 )
 from shapewright.sizes.algebra.conditions import Comparison, Junction
 from shapewright.sizes.algebra.floats import Exact, compute
+from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.logic import join_parts
 from shapewright.sizes.algebra.terms import (
     Condition,
@@ -28,6 +29,7 @@ from shapewright.sizes.algebra.terms import (
     Sum,
     Symbol,
     Truth,
+    is_total,
     order_of,
     symbols_of,
 )
@@ -100,6 +102,20 @@ def value_of(term: Size | Truth, values: Mapping[Any, int]) -> int:
     if isinstance(term, Broadcast) and term.lo < 1:
         return next((number for number in numbers if number != 1), 1)
     return min(numbers) if isinstance(term, Minimum) else max(numbers)
+
+
+@memoised
+def at_ends(size: Size) -> tuple[int, ...]:
+    """Its values with every symbol at its least, and at its greatest. Empty if it may have none.
+
+    They refute most claims far sooner than the rewrites fail to prove them.
+    """
+    unknowns = symbols_of(size)
+    ends = [{s.name: s.lo for s in unknowns}, {s.name: s.hi for s in unknowns}]
+    is_bounded = all(type(end) is int for values in ends for end in values.values())
+    if not (is_total(size) and is_bounded and len(ends[0]) == len(unknowns)):
+        return ()
+    return tuple([value_of(size, values) for values in ends])  # type: ignore[arg-type]
 
 
 def real_value(x: Number, values: Mapping[Any, int]) -> Exact:

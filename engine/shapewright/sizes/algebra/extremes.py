@@ -1,10 +1,12 @@
 """The least or greatest of several sizes."""
 
 from collections.abc import Iterable
+from operator import ge
 
 from shapewright.sizes.algebra.arithmetic import primitive, replace_atom
 from shapewright.sizes.algebra.atoms import Extreme, Maximum, Minimum, compound
 from shapewright.sizes.algebra.comparisons import at_least
+from shapewright.sizes.algebra.evaluation import at_ends
 from shapewright.sizes.algebra.interning import memoised
 from shapewright.sizes.algebra.polynomials import atoms_of
 from shapewright.sizes.algebra.terms import Expr, Size, bounds, order_of, symbols_of
@@ -77,7 +79,8 @@ def _undominated(kind: type[Extreme], sizes: Iterable[Size]) -> list[Size]:
     def beats(a: Size, b: Size) -> bool:
         if symbols_of(a).isdisjoint(symbols_of(b)):
             return False
-        return (at_least(b, a) if kind is Minimum else at_least(a, b)) is True
+        upper, lower = (b, a) if kind is Minimum else (a, b)
+        return all(map(ge, at_ends(upper), at_ends(lower))) and at_least(upper, lower) is True
 
     kept: list[Size] = []
     for size in ordered:

@@ -1,4 +1,4 @@
-"""Shortens a condition by taking each symbol first as 0, and then as at least 1.
+"""Shortens a condition by taking each symbol of its choices first as 0, and then as at least 1.
 
 Kernels treat empty tensors apart, which fills conditions with choices. Most of those say no more
 than `batch >= 1 or seq >= 1`.
@@ -27,10 +27,9 @@ _MAX_SYMBOLS = 4
 @memoised
 def split_at_zero(condition: Condition) -> Truth:
     """An equivalent condition that is lighter, or else this one."""
-    unknowns = sorted((s for s in condition.symbols if s.lo == 0), key=order_of)
+    choices = [term for term in subterms(condition) if isinstance(term, Extreme | Select)]
+    unknowns = sorted({s for term in choices for s in term.symbols if s.lo == 0}, key=order_of)
     if not 0 < len(unknowns) <= _MAX_SYMBOLS or condition.weight << len(unknowns) > _MAX_WORK:
-        return condition
-    if not any(isinstance(term, Extreme | Select) for term in subterms(condition)):
         return condition
     try:
         cases = _by_cases(condition, unknowns)

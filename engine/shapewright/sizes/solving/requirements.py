@@ -107,7 +107,7 @@ def _imposer(part: Condition, tags: dict[Condition, _Tag], unknown: Symbol) -> _
     listed = list(tags)
     last = bisect_left(range(1, len(listed)), True, key=lambda end: ensures(all_of(listed[:end])))
     run = listed[: last + 1]
-    starts = (start for start in reversed(range(len(run))) if ensures(all_of(run[start:])))
+    starts = (start for start in range(last, 0, -1) if ensures(all_of(run[start:])))
     return tags[run[next(starts, 0)]]
 
 

@@ -116,7 +116,7 @@ def bit(_trial: Trial, mask: Any, position: Any) -> Any:
 def some(trial: Trial, least: Any = 0, most: Any = UNKNOWN) -> Any:
     """A new integer that depends on data, between these bounds."""
     least, most = elements.as_size(least), elements.as_size(most)
-    if elements.equal(least, most) is True:
+    if least == most and least is not UNKNOWN:
         return least
     lo = -math.inf if least is UNKNOWN else sizes.bounds(least)[0]
     hi = math.inf if most is UNKNOWN else sizes.bounds(most)[1]
