@@ -19,17 +19,11 @@ from graphs import onnx_batching, onnx_copying
 GRAPHS = int(os.environ.get("GRAPHS", "15"))
 FIRST = int(os.environ.get("GRAPHS_SEED", "0")) * 1_000_000
 
-UNLOADABLE = {
-    2542: "onnxruntime's own inference refuses a TopK that runs",
-    2907: "onnxruntime loses a tensor when it inlines an If whose test has become constant",
-}
-"""The graphs whose annotated copies are true, and yet do not load. docs/rewriting.md says so."""
 
-
-def compared(check, graphs=GRAPHS, but=()):
+def compared(check, graphs=GRAPHS):
     """What `check` counts. Graphs that never run, and refusals, are not among the `graphs`."""
     counts = Counter()
-    for seed in (each for each in range(FIRST, FIRST + 10 * graphs) if each not in but):
+    for seed in range(FIRST, FIRST + 10 * graphs):
         try:
             check(Random(seed), counts)
         except Exception as error:
@@ -44,7 +38,7 @@ def compared(check, graphs=GRAPHS, but=()):
 def test_a_copy_gives_the_same_bits(name, optimized):
     rewrite = getattr(shapewright, name)
     check = partial(onnx_copying.check, rewrite=rewrite, optimized=optimized)
-    counts = compared(check, but=UNLOADABLE if name == "annotate" else ())
+    counts = compared(check)
     assert min(counts["empty inputs"], counts["overridden"]) >= 0.3 * GRAPHS
     assert name == "annotate" or counts["smaller"] >= 0.8 * GRAPHS
 
@@ -55,10 +49,8 @@ def test_a_copy_gives_the_same_bits(name, optimized):
         pytest.param(347, id="it reshapes nothing"),
         pytest.param(1790, id="it fails if it runs"),
         pytest.param(2998, id="it declares another rank"),
-        *[
-            pytest.param(seed, marks=pytest.mark.xfail(reason=reason))
-            for seed, reason in UNLOADABLE.items()
-        ],
+        pytest.param(2542, id="it takes the Size of a shape"),
+        pytest.param(2907, id="it measures a branch that is always taken"),
     ],
 )
 def test_the_optimizer_loads_a_copy_with_a_doubtful_body(seed):

@@ -8,20 +8,22 @@ from __future__ import annotations
 
 from typing import Any
 
-from shapewright.facts import DEAD
+from shapewright.facts import DEAD, Record
 from shapewright.graph import Node
-from shapewright.rewrite.bodies import subgraphs
+from shapewright.rewrite.bodies import is_fixed, subgraphs
 from shapewright.solver.calls import SolvedCall
 from shapewright.solver.outcome import Outcome
 from shapewright.solver.scope import Scope
 
 
 def trips_a_loader(main: Scope) -> bool:
-    """Whether a body fails if it runs, or reshapes a tensor that is always empty."""
+    """Whether a body fails if it runs, or has a node that the optimizer mishandles."""
     scopes, seen = [main], {main}
     for scope in scopes:
         for node in scope.plan.graph.nodes.values():
-            if scope is not main and _reshapes_nothing(scope, node):
+            if scope is not main and (
+                _reshapes_nothing(scope, node) or _is_measured_branch(scope, node)
+            ):
                 return True
             outcome = _undecided(scope, node) if any(subgraphs(node)) else scope.results[node.name]
             if any(problem.kind in ("error", "branch") for problem in outcome.problems()):
@@ -38,6 +40,18 @@ def _reshapes_nothing(scope: Scope, node: Node) -> bool:
     shapes = [fact.shape for fact in scope.results[node.name].outputs]
     is_empty = any(type(shape) is tuple and 0 in shape for shape in shapes)
     return is_empty and type(scope.declared(node, "shaped_by")) is int
+
+
+def _is_measured_branch(scope: Scope, node: Node) -> bool:
+    """Whether it always takes one branch, and a constant is computed from what that gives.
+
+    onnxruntime inlines the branch, folds a Shape of its result, and with that drops the result.
+    """
+    runs = scope.declared(node, "runs") if scope.declared(node, "branches") else None
+    if type(runs) is not Record or not is_fixed(tuple(runs.values())):
+        return False
+    users = [scope.results[name] for name in scope.plan.consumers.get(node.name, ())]
+    return any(is_fixed(fact.value) for user in users for fact in user.outputs if fact)
 
 
 def _undecided(scope: Scope, node: Node) -> Outcome:

@@ -14,7 +14,7 @@ from shapewright.errors import InputError
 from shapewright.facts import DEAD, UNKNOWN, Fact
 from shapewright.formats import read_model
 from shapewright.sizes import symbol
-from small_models import axes, parsed
+from small_models import assert_same, axes, floats, parsed
 
 BATCH = symbol("batch_size")
 FACTS = {
@@ -200,3 +200,23 @@ def test_a_copy_that_the_full_check_refuses_is_warned_of():
     with pytest.warns(shapewright.CopyWarning, match="full check will refuse.*MaxPool"):
         copy = shapewright.annotate(model)
     assert axes(copy.graph.output[0]) == [1, 1, 3]
+
+
+def test_a_shape_whose_size_onnxruntime_would_misjudge_is_left_out():
+    model = parsed("""g (float[2, 3] x) => (float[?, ?] y, int64[?, ?] at) <int64[1] zero = {0}> {
+        stated = Shape (x)  hidden = Abs (stated)  same = Reshape (x, hidden)
+        shape = Shape (same)  rank = Size (shape)  k = Unsqueeze (rank, zero)
+        y, at = TopK (x, k)
+    }""")
+    with pytest.warns(shapewright.CopyWarning, match="leaves out 4 shapes.*Size of a shape"):
+        copy = shapewright.annotate(model)
+    assert axes(copy.graph.output[0]) == [2, 2]
+    assert_same(model, copy, {"x": floats(2, 3)})
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_rank_that_is_only_compared_withholds_nothing():
+    model = parsed("""g (float[2, 3] x) => (bool y) <int64 two = {2}> {
+        same = Relu (x)  shape = Shape (same)  rank = Size (shape)  y = Equal (rank, two)
+    }""")
+    assert axes(shapewright.annotate(model).graph.value_info[0]) == [2, 3]

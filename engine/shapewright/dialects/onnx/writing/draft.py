@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from shapewright.dialects.onnx import reader
 from shapewright.dialects.onnx.encodings import load_text
 from shapewright.dialects.onnx.files import encoding_of, is_ir_model
 from shapewright.dialects.onnx.operators import Operators, qualified
 from shapewright.dialects.onnx.schema import TENSOR_FIELDS, messages
-from shapewright.dialects.onnx.writing import editing, files, records, steps, weights
+from shapewright.dialects.onnx.writing import editing, files, records, steps, weights, withholding
 from shapewright.dialects.onnx.writing.traversal import bodies, subgraphs
 from shapewright.formats import protobuf
 from shapewright.formats.files import blaming
@@ -18,6 +18,9 @@ from shapewright.formats.weights import Weights
 from shapewright.graph import Model
 from shapewright.graph.dialect import ReadOptions, Shapes
 from shapewright.graph.edits import Edits, Kind
+
+_REFUSES_A_BODY: Final = "a runtime may refuse a branch or a loop body that need not run"
+_MISCOUNTS: Final = "onnxruntime would infer a wrong Size of a shape"
 
 
 class OnnxDraft:
@@ -107,21 +110,23 @@ class OnnxDraft:
 
     def _withhold(self, shapes: Shapes) -> list[str]:
         """A runtime infers shapes in a branch that is never taken too, and refuses what fails."""
-        if not any(subgraphs(node) for body in bodies(self.skeleton) for node in body.node):
+        counted = withholding.miscounted(self.skeleton, shapes.facts)
+        nodes = (node for body in bodies(self.skeleton) for node in body.node)
+        if not counted and not any(map(subgraphs, nodes)):
             return []
         original = messages.ModelProto.FromString(self._before).graph
-        if shapes.trips_a_loader():
+        if counted or shapes.trips_a_loader():
             if not shapes.stated:
                 for info, before in zip(self.skeleton.graph.input, original.input, strict=True):
                     info.CopyFrom(before)
-            reason = "a runtime may refuse a branch or a loop body that need not run"
-            count = records.withhold(self.skeleton, original)
+            reason = _MISCOUNTS if counted else _REFUSES_A_BODY
+            count = withholding.withhold(self.skeleton, original, counted)
             return [f"the copy leaves out {count:,} shapes, with which {reason}"] if count else []
         objection = _objection(self.skeleton.SerializeToString(), follows_values=True)
         if objection is None or objection == (earlier := _objection(self._before, True)):
             return []
         plainer = messages.ModelProto.FromString(self.skeleton.SerializeToString())
-        count = records.withhold(plainer, original)
+        count = withholding.withhold(plainer, original)
         if _objection(plainer.SerializeToString(), True) != earlier:
             return []
         self.skeleton = plainer

@@ -6,8 +6,7 @@ from typing import Any
 
 from shapewright.dialects.onnx.dimensions import Dimensions
 from shapewright.dialects.onnx.tensors import DTYPE_CODES
-from shapewright.dialects.onnx.writing import wiring
-from shapewright.dialects.onnx.writing.traversal import bodies, stated_axes, subgraphs
+from shapewright.dialects.onnx.writing.traversal import bodies, stated_axes
 from shapewright.facts import ANY_TENSOR, UNKNOWN, Axis, Fact, Open
 from shapewright.graph.dialect import Shapes
 from shapewright.sizes import symbols_of, to_text
@@ -38,7 +37,7 @@ def record(model: Any, shapes: Shapes) -> None:
         if info.name not in stored and info.type.HasField("tensor_type"):
             _write(info.type.tensor_type, fact, write)
     for info in graph.output:
-        _forget(info.type, "dim_value")
+        forget(info.type, "dim_value")
         if info.type.WhichOneof("value") in ("tensor_type", None):
             _write(info.type.tensor_type, facts.get(info.name, ANY_TENSOR), write_output)
     _write_value_info(graph, shapes, write)
@@ -58,31 +57,6 @@ def correct(model: Any, shapes: Shapes) -> None:
         if info.name not in stored and info.type.tensor_type.HasField("shape"):
             _write(info.type.tensor_type, fact, write)
     _clear_bodies(model)
-
-
-def withhold(model: Any, original: Any) -> int:
-    """Takes back the shapes that reach a subgraph or a function, and says how many these were."""
-    graph, reaching = model.graph, set[str]()
-    local = {(function.domain, function.name) for function in model.functions}
-    for node in reversed(list(wiring.in_order(graph.node))):
-        has_body = subgraphs(node) or (node.domain, node.op_type) in local
-        if has_body or not reaching.isdisjoint(node.output):
-            reaching |= wiring.reads(node)
-    withheld = [info for info in graph.value_info if info.name in reaching]
-    for info in withheld:
-        if info.type.HasField("tensor_type"):
-            info.type.tensor_type.ClearField("shape")
-    outputs = [info for info in graph.output if info.name in reaching]
-    unranked = {each.name for each in original.output if not _has_rank(each)}
-    for info in outputs:
-        _forget(info.type, "dim_value")
-        if info.name in unranked and _has_rank(info):
-            info.type.tensor_type.ClearField("shape")
-    return len(withheld) + len(outputs)
-
-
-def _has_rank(info: Any) -> bool:
-    return bool(info.type.tensor_type.HasField("shape"))
 
 
 def _clear_bodies(model: Any) -> None:
@@ -126,7 +100,7 @@ def _write_value_info(graph: Any, shapes: Shapes, write: Callable[[Any, Axis], N
         info = graph.value_info.add(name=name)
         if previous is not None:
             info.CopyFrom(previous)
-            _forget(info.type, "value")
+            forget(info.type, "value")
         if fact.dtype in DTYPE_CODES or info.type.HasField("tensor_type"):
             if isinstance(fact.shape, Open):
                 info.type.tensor_type.ClearField("shape")
@@ -155,7 +129,7 @@ def _write(tensor_type: Any, fact: Fact, write: Callable[[Any, Axis], None]) -> 
         write(dim, axis)
 
 
-def _forget(proto: Any, field: str) -> None:
+def forget(proto: Any, field: str) -> None:
     """Ranks stay, because the checker wants one for each output of the main graph."""
     for dim in stated_axes(proto):
         dim.ClearField(field)
