@@ -157,3 +157,10 @@ def test_satisfiable(texts, expected):
 def test_nearest(texts, start, below, above):
     found = sizes.nearest([truth(text) for text in texts], dict(zip("hw", start, strict=True)))
     assert [values and (values["h"], values["w"]) for values in found] == [below, above]
+
+
+def test_two_opposed_bounds_are_one_equation():
+    a, b = sizes.symbol("a"), sizes.symbol("b")
+    assert sizes.simplest([(a <= b, "first"), (a >= b, "second")]) == [
+        (sizes.equal(a, b), "second")
+    ]

@@ -6,6 +6,7 @@ from math import gcd
 from typing import TypeVar
 
 from shapewright.sizes.algebra.comparisons import at_least, equal
+from shapewright.sizes.algebra.conditions import Comparison, Relation, comparison
 from shapewright.sizes.algebra.logic import all_of, any_of, conjuncts, negate
 from shapewright.sizes.algebra.periodic import Solutions, solutions
 from shapewright.sizes.algebra.substitution import substitute
@@ -19,6 +20,7 @@ _Tag = TypeVar("_Tag")
 
 _MAX_HOLES = 3
 _MAX_LISTED = 8
+_MIRRORED: dict[Relation, Relation] = {">=": "<=", "<=": ">="}
 
 
 def describe(narrower: Size, wide: Symbol) -> list[Condition]:
@@ -58,7 +60,7 @@ def simplest(conditions: Sequence[tuple[Condition, _Tag]]) -> list[tuple[Conditi
     kept: dict[Condition, _Tag] = {}
     for unknown in sorted(own, key=order_of):
         kept |= _restated(own[unknown], unknown)
-    kept |= shared
+    kept |= _with_equations(shared)
     needed = without_implied(kept)
     return [(condition, tag) for condition, tag in kept.items() if condition in needed]
 
@@ -84,6 +86,20 @@ def _widened(conditions: Sequence[tuple[Condition, _Tag]]) -> dict[Condition, _T
         for part in describe(s, widest[s.name]):
             tags.setdefault(part, tag)
     return tags
+
+
+def _with_equations(tags: dict[Condition, _Tag]) -> dict[Condition, _Tag]:
+    """`a <= b` and `a >= b` become `a == b`, with the tag of the later one."""
+    found: dict[Condition, _Tag] = {}
+    for condition, tag in tags.items():
+        if isinstance(condition, Comparison) and condition.relation in _MIRRORED:
+            size, limit = condition.size, condition.limit
+            if (mirrored := comparison(size, _MIRRORED[condition.relation], limit)) in found:
+                del found[mirrored]
+                found.update(dict.fromkeys(_open([all_of((condition, mirrored))]), tag))
+                continue
+        found[condition] = tag
+    return found
 
 
 def _restated(tags: dict[Condition, _Tag], unknown: Symbol) -> dict[Condition, _Tag]:
