@@ -145,7 +145,7 @@ def _values(
 
 def _emptied(model: Model, assumed: Mapping[str, Mapping[int, Fact]]) -> list[Condition]:
     """A name that the user only ever makes 0 is 0 on the other inputs too, as a whole cache is."""
-    if not assumed:
+    if not any(0 in fact.shape for ports in assumed.values() for fact in ports.values()):
         return []
     stated: dict[Expr, set[Any]] = {}
     for node in model.graph.nodes.values():

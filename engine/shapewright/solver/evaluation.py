@@ -70,7 +70,7 @@ class Evaluator:
 
     def evaluate(self, step: Step, in_loop: bool = False, head: Fact | None = None) -> Outcome:
         """`head` is the state that a node at the head of a loop passes on."""
-        if isinstance(step, Frame):
+        if type(step) is Frame:
             return FrameRun(self, step, in_loop).run()
         context, op = self.context, step.op
         if op in _SOURCES:

@@ -9,7 +9,7 @@ import functools
 import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias, final
 
 from shapewright.errors import InputError, suggestion
 from shapewright.graph import Graph, Node, Port
@@ -17,6 +17,7 @@ from shapewright.graph import Graph, Node, Port
 MAX_LOOP_NESTING = 8
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Frame:
     """A loop made of nodes with the roles enter, merge, next and leave."""
