@@ -214,6 +214,16 @@ def test_a_shape_whose_size_onnxruntime_would_misjudge_is_left_out():
     assert_same(model, copy, {"x": floats(2, 3)})
 
 
+def test_given_shapes_that_onnxruntime_would_misjudge_are_written_with_a_warning():
+    model = parsed("""g (float[n, 3] x) => (float[?] y) <int64[1] zero = {0}> {
+        shape = Shape (x)  rank = Size (shape)  k = Unsqueeze (rank, zero)  y = ConstantOfShape (k)
+    }""")
+    with pytest.warns(shapewright.CopyWarning) as caught:
+        copy = shapewright.annotate(model, inputs={"x": [2, 3]})
+    assert "with the given input shapes, onnxruntime may infer" in str(caught[-1].message)
+    assert axes(copy.graph.input[0]) == [2, 3]
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_rank_that_is_only_compared_withholds_nothing():
     model = parsed("""g (float[2, 3] x) => (bool y) <int64 two = {2}> {

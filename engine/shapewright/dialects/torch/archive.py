@@ -116,7 +116,7 @@ class Archive:
 
 
 def _compact(records: dict[bytes, Any], item: dict[str, Any]) -> Any:
-    """As dictionaries, the nodes and their records would take six times the memory of the text.
+    """As dictionaries, the nodes and their records would take several times the memory of the text.
 
     So like tensors share one record, and a node is packed until `unpacked` reads it.
     """

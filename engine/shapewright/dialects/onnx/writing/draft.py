@@ -20,7 +20,7 @@ from shapewright.graph.dialect import ReadOptions, Shapes
 from shapewright.graph.edits import Edits, Kind
 
 _REFUSES_A_BODY: Final = "a runtime may refuse a branch or a loop body that need not run"
-_MISCOUNTS: Final = "onnxruntime would infer a wrong Size of a shape"
+_MISCOUNTS: Final = "onnxruntime may infer a wrong Size of a shape"
 
 
 class OnnxDraft:
@@ -121,7 +121,8 @@ class OnnxDraft:
                     info.CopyFrom(before)
             reason = _MISCOUNTS if counted else _REFUSES_A_BODY
             count = withholding.withhold(self.skeleton, original, counted)
-            return [f"the copy leaves out {count:,} shapes, with which {reason}"] if count else []
+            said = [f"the copy leaves out {count:,} shapes, with which {reason}"] if count else []
+            return [*said, f"with the given input shapes, {reason}"] if shapes.stated else said
         objection = _objection(self.skeleton.SerializeToString(), follows_values=True)
         if objection is None or objection == (earlier := _objection(self._before, True)):
             return []

@@ -12,7 +12,7 @@ from shapewright.rewrite.bodies import is_fixed
 _COMPARISONS: Final = frozenset({"Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"})
 _ARITHMETIC: Final = frozenset({"Add", "Sub", "Mul", "Div", "Cast"})
 _PASSING_ON: Final = _ARITHMETIC | {"Concat", "Gather", "Slice", "Squeeze", "Unsqueeze"}
-"""The ops through which onnxruntime's inference follows the sizes in a shape."""
+"""The ops through which onnxruntime's inference may follow the sizes in a shape."""
 
 
 def miscounted(model: Any, facts: Mapping[str, Fact]) -> list[str]:
