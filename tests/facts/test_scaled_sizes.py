@@ -6,12 +6,12 @@ import operator
 import os
 import pickle
 import random
-import struct
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
+from float_functions import FUNCTIONS
 from shapewright import sizes
 from shapewright.facts import UNKNOWN, elements, lattice
 from shapewright.facts.conversion import convert
@@ -34,16 +34,6 @@ STEPS = {
 }
 UNARY = ("sqrt", "floor", "ceil", "round")
 CONSTANTS = (0.5, 0.25, 1.5, 0.7, 1.3, 0.1, 0.875, 1, 2, 3, 7, 32, 800, -0.7, -2)
-
-# What the functions in a printed formula mean, on exact fractions.
-FUNCTIONS = {
-    "floor": math.floor,
-    "ceil": math.ceil,
-    "isqrt": lambda n: math.isqrt(int(n)),
-    "sqrt": lambda x: Fraction(math.sqrt(x)),
-    "float64": lambda x: Fraction(float(x)),
-    "float32": lambda x: Fraction(*struct.unpack("f", struct.pack("f", x))),
-}
 
 
 def followed(tree, dtype):

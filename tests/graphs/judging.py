@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from float_functions import FUNCTIONS
 from graphs.growing import NAMES
 from shapewright import sizes
 from shapewright.facts import Open
@@ -138,7 +139,8 @@ class Judge:
         for seen in sorted(once, key=lambda seen: self.order[seen.name]):
             if fault := run.fault(result[seen.name], seen):
                 yield f"{result[seen.name]!r}: {fault}"
-        yield from (f"it requires {text}" for text in result.requires if not eval(text, {}, named))
+        unmet = [text for text in result.requires if not eval(text, FUNCTIONS | named)]
+        yield from (f"it requires {text}" for text in unmet)
         run.values = {name: n for name, n in run.values.items() if not varies(name)}
         for seen in repeated:
             # The trace does not say which call a tensor belongs to, so any may account for it.

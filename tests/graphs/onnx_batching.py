@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 
 import shapewright
-from graphs.onnx_running import session_of
+from graphs.onnx_running import REFUSALS, session_of
 from graphs.traced import Tracer
 
 
@@ -37,17 +37,23 @@ def check(random, counts, rules=()):
     except shapewright.ShapeError:
         counts["refused"] += 1
         return
+    original, same, given = session_of(model), feed(old), feed(3)
+    rows = [
+        {name: row_of(x, axis, row, 3).repeat(old, axis) for name, x in given.items()}
+        for row in range(3)
+    ]
+    try:
+        whole, *alone = (original.run(None, arrays)[0] for arrays in (same, *rows))
+    except REFUSALS:
+        return  # Other data may take a branch that fails, and a copy owes such a run nothing.
     try:
         onnx.checker.check_model(copy)
-        original, freed = session_of(model), session_of(copy)
+        freed = session_of(copy)
         (stated,) = (i for i, size in enumerate(freed.get_outputs()[0].shape) if "b" in str(size))
-        given = feed(old)
-        np.testing.assert_allclose(*[s.run(None, given)[0] for s in (freed, original)], 1e-3, 1e-4)
-        given = feed(3)
+        np.testing.assert_allclose(freed.run(None, same)[0], whole, 1e-3, 1e-4)
         (found,) = freed.run(None, given)
         for row in range(3):
-            alone = {name: row_of(x, axis, row, 3).repeat(old, axis) for name, x in given.items()}
-            expected = row_of(original.run(None, alone)[0], stated, 0, old)
+            expected = row_of(alone[row], stated, 0, old)
             np.testing.assert_allclose(
                 row_of(found, stated, row, 3), expected, 1e-3, 1e-4, strict=True
             )
