@@ -8,6 +8,7 @@ from shapewright import sizes
 from shapewright.api.analysis import Analysis, GraphAnalysis
 from shapewright.api.diagnostics import Diagnostic, located
 from shapewright.api.explanations import Explainer
+from shapewright.facts.limits import is_axis_limit
 from shapewright.sizes import Condition
 
 _PROBLEMS = {
@@ -41,7 +42,7 @@ def _conditional(
     seen = {condition for condition, _ in certain if all(map(is_input_size, condition.symbols))}
     for view in _bodies(analysis):
         for condition, node in _conditions(view):
-            if condition in seen or node not in view.graph.nodes:
+            if condition in seen or node not in view.graph.nodes or is_axis_limit(condition):
                 continue
             seen.add(condition)
             current = scope.knowledge.applied(condition)

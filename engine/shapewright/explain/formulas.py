@@ -15,7 +15,7 @@ from shapewright import sizes
 from shapewright.explain.parts import Part
 from shapewright.explain.places import Place, Spot, Visit
 from shapewright.explain.probes import Probe, input_parts
-from shapewright.facts import Open, lattice
+from shapewright.facts import Open, lattice, reals
 from shapewright.sizes import MAX_AXIS, Expr, Size, Symbol
 from shapewright.solver.context import node_view
 
@@ -123,7 +123,12 @@ class Tracers:
 
     def is_determined(self) -> bool:
         """Whether the rule would give the size if its inputs' formulas were plain names."""
-        plain = {k: t for k, t in self.tracers.items() if isinstance(self.values[t], Expr)}
+        # A name is taken not to overflow, so it cannot stand for data, which may.
+        plain = {
+            key: tracer
+            for key, tracer in self.tracers.items()
+            if isinstance(value := self.values[tracer], Expr) and reals.of_sizes(value)
+        }
         size = Probe(self.spot.visit, plain).at(self.spot)
         return isinstance(size, Expr) and size.symbols <= self.values.keys()
 

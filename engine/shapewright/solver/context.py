@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from shapewright.errors import ShapewrightError
 from shapewright.facts import ANY_TENSOR, UNKNOWN, Cell, Fact, Record, variants
 from shapewright.facts.elements import Maybe
+from shapewright.facts.limits import axis_limits
 from shapewright.graph import FunctionRef, Graph, Model, Node, registry
 from shapewright.language import RuleSet
 from shapewright.language.codegen.rules import CompiledRule, Outputs
@@ -208,6 +209,8 @@ def _succeeded(node: Node, outputs: Outputs, trial: Trial) -> Outcome:
     facts, ports, complete, when = outputs
     if node.outputs and len(facts) < len(node.outputs):
         complete = False
+    if not when:
+        trial.conditions += axis_limits(facts)
     if complete and not (
         trial.conditions or trial.effects or trial.reads or trial.placeholders or when
     ):

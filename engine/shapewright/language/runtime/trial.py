@@ -9,6 +9,7 @@ from typing import Any, Final, NamedTuple, NoReturn, Protocol
 from shapewright import sizes
 from shapewright.facts import ANY_LIST, DEAD, UNKNOWN, Cell, Fact, elements, lattice
 from shapewright.facts.elements import Maybe, is_size
+from shapewright.facts.limits import is_axis_limit
 from shapewright.facts.origins import Placeholder, is_data, is_fed, is_named
 from shapewright.facts.text import NameOf, plain_name, show
 from shapewright.graph import FunctionRef
@@ -223,7 +224,10 @@ class Trial:
         first = alive[0][0].conditions
         shared = [c for c in first if all(c in attempt.conditions for attempt, _ in alive)]
         self.conditions += shared
-        own = [[c for c in attempt.conditions if c not in shared] for attempt, _ in alive]
+        own = [
+            [c for c in attempt.conditions if c not in shared and not is_axis_limit(c)]
+            for attempt, _ in alive
+        ]
         if len(alive) == 1:
             self.admit(worth_learning(alive[0][1]) if warnings else alive[0][1])
         elif tests[0] is UNKNOWN:

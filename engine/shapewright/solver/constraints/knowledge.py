@@ -11,6 +11,7 @@ from typing import Any
 
 from shapewright import sizes
 from shapewright.facts import UNKNOWN, Fact, elements, lattice
+from shapewright.facts.limits import is_axis_limit
 from shapewright.facts.origins import Origin
 from shapewright.sizes import Condition, Expr, Size, Symbol, Truth
 from shapewright.solver.layered import Layered
@@ -49,8 +50,8 @@ class Knowledge:
 
     @property
     def constraints(self) -> Iterable[tuple[Condition, str]]:
-        """The conditions that were solved or became relations, each with its node."""
-        return self._constraints.values()
+        """What nodes require that was solved or became a relation, each with its node."""
+        return [each for each in self._constraints.values() if not is_axis_limit(each[0])]
 
     def resolve(self, symbol: Symbol) -> Size:
         current, passed = symbol, []
