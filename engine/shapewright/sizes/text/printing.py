@@ -10,6 +10,7 @@ from shapewright.sizes.algebra.arithmetic import collect, factorise, is_linear
 from shapewright.sizes.algebra.atoms import (
     Broadcast,
     Extreme,
+    Maximum,
     Minimum,
     Quotient,
     Root,
@@ -17,6 +18,7 @@ from shapewright.sizes.algebra.atoms import (
     Select,
 )
 from shapewright.sizes.algebra.conditions import Comparison, Conjunction, Junction
+from shapewright.sizes.algebra.extremes import extreme
 from shapewright.sizes.algebra.floats import PRECISION, compute
 from shapewright.sizes.algebra.polynomials import atoms_of, divide_exactly, expand, split
 from shapewright.sizes.algebra.substitution import Rewriter
@@ -248,8 +250,10 @@ class _Printer:
             function = atom.rounding if isinstance(atom, Rounded) else "isqrt"
             return _call(function, [self.number(atom.parts[0])])
         assert isinstance(atom, Extreme | Broadcast)
+        if isinstance(atom, Broadcast) and atom.lo >= 1:
+            return self.size(extreme(Maximum, frozenset(atom.parts)))
         parts = [self.size(part) for part in sorted(atom.parts, key=lambda p: isinstance(p, int))]
-        if isinstance(atom, Broadcast) and atom.lo < 1:
+        if isinstance(atom, Broadcast):
             arms = [f"{text} if {text} != 1" for text in [p.at(_Level.SUM) for p in parts[:-1]]]
             return _Text(" else ".join([*arms, parts[-1].text]), _Level.CONDITIONAL)
         return _call("min" if isinstance(atom, Minimum) else "max", parts)
