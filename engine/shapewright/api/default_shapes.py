@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 
 from shapewright.facts import UNKNOWN, Fact, Record, Shape
-from shapewright.formats.lazy import Functions
-from shapewright.graph import INPUT, Graph, Model
+from shapewright.formats.lazy import with_annotations
+from shapewright.graph import INPUT, Model
 
 
 def resized(model: Model, given: Mapping[str, Mapping[int, Fact]]) -> Model:
@@ -21,15 +21,8 @@ def resized(model: Model, given: Mapping[str, Mapping[int, Fact]]) -> Model:
             default = node.attrs["fact"]
             departs |= not _is_within(ports[0].shape, default.shape)
             nodes[name] = node._replace(op=INPUT, attrs=Record({"fact": Fact(default.dtype)}))
-    graph, functions = dataclasses.replace(model.graph, nodes=nodes), model.functions
-    if not departs:
-        return dataclasses.replace(model, graph=graph)
-
-    def function(name: str) -> Graph | None:
-        return _with_dtypes_only(functions[name]) if name in functions else None
-
-    bare = Functions(tuple(functions), function)
-    return dataclasses.replace(model, graph=_with_dtypes_only(graph), functions=bare)
+    model = dataclasses.replace(model, graph=dataclasses.replace(model.graph, nodes=nodes))
+    return with_annotations(model, lambda fact: Fact(fact.dtype)) if departs else model
 
 
 def _is_within(shape: Shape, default: Shape) -> bool:
@@ -38,8 +31,3 @@ def _is_within(shape: Shape, default: Shape) -> bool:
     if type(shape) is not tuple or len(shape) != len(default):
         return False
     return all(old is UNKNOWN or old == new for old, new in zip(default, shape, strict=True))
-
-
-def _with_dtypes_only(graph: Graph) -> Graph:
-    annotations = {ref: Fact(fact.dtype) for ref, fact in graph.annotations.items()}
-    return dataclasses.replace(graph, annotations=annotations)

@@ -1,11 +1,12 @@
 """Mappings that convert the parts of a file when they are first asked for."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 from typing import Any
 
 from shapewright.facts import Fact
-from shapewright.graph import Graph, Ref
+from shapewright.graph import Graph, Model, Ref
 
 
 class Annotations(Mapping[Ref, Fact]):
@@ -57,3 +58,17 @@ class Functions(Mapping[str, Graph]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
+
+
+def with_annotations(model: Model, change: Callable[[Fact], Fact]) -> Model:
+    """The model with `change` applied to what the file claims, in every graph."""
+    once, functions = cache(change), model.functions
+
+    def changed(graph: Graph) -> Graph:
+        claims = Annotations(lambda: {ref: once(fact) for ref, fact in graph.annotations.items()})
+        return replace(graph, annotations=claims)
+
+    def body(name: str) -> Graph | None:
+        return changed(functions[name]) if name in functions else None
+
+    return replace(model, graph=changed(model.graph), functions=Functions(tuple(functions), body))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from shapewright.dialects.onnx import files
+from shapewright.facts import Shape
 from shapewright.facts.variants import ABOUT_ELEMENTS, Kind, copyable
 from shapewright.graph import Model
 from shapewright.graph.dialect import Dialect, Draft, Match, ReadOptions, Shapes
@@ -33,6 +34,11 @@ class Onnx(Dialect):
 
             source = split(source)[0]
         return read(source, options)
+
+    def with_input_shapes(self, model: Model, shapes: Mapping[str, Shape]) -> Model:
+        from shapewright.dialects.onnx.renaming import renamed
+
+        return renamed(model, shapes)
 
     def annotate(self, source: Path, target: Path, shapes: Shapes) -> Sequence[str]:
         draft = self.draft(source, ReadOptions(str(source)))

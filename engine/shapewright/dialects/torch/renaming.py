@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from shapewright.dialects.torch.constraints import GUARD, INPUT_CHECK
 from shapewright.dialects.torch.records import solved
 from shapewright.facts import UNKNOWN, Record, Shape, lattice
-from shapewright.formats.lazy import Annotations
-from shapewright.graph import INPUT, Graph, Model, Node
+from shapewright.formats.lazy import with_annotations
+from shapewright.graph import INPUT, Model, Node
 
 
 def renamed(model: Model, shapes: Mapping[str, Shape]) -> Model:
@@ -47,10 +47,9 @@ def renamed(model: Model, shapes: Mapping[str, Shape]) -> Model:
             nodes[name] = with_attrs(node, expected=rename(exported), exported=_spelt(exported))
         elif node.op == GUARD:
             nodes[name] = with_attrs(node, condition=rename(node.attrs["condition"]))
-    graph = _with_records(dataclasses.replace(model.graph, nodes=nodes), rename)
-    functions = {name: _with_records(body, rename) for name, body in model.functions.items()}
+    graph = dataclasses.replace(model.graph, nodes=nodes)
     traced = _traced(model.traced_sizes or {}, flat)
-    return dataclasses.replace(model, graph=graph, functions=functions, traced_sizes=traced)
+    return with_annotations(dataclasses.replace(model, graph=graph, traced_sizes=traced), rename)
 
 
 def _traced(known: Mapping[str, int], pairs: list[tuple[Any, Any]]) -> dict[str, int]:
@@ -65,10 +64,3 @@ def _traced(known: Mapping[str, int], pairs: list[tuple[Any, Any]]) -> dict[str,
 
 def _spelt(axes: tuple[Any, ...]) -> tuple[str, ...]:
     return tuple(map(str, axes))
-
-
-def _with_records(graph: Graph, rename: Callable[[Any], Any]) -> Graph:
-    def read() -> dict[Any, Any]:
-        return {ref: rename(fact) for ref, fact in graph.annotations.items()}
-
-    return dataclasses.replace(graph, annotations=Annotations(read))
