@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from shapewright.api.analysis import Analysis
 from shapewright.api.names import nested_path, node_label
-from shapewright.api.nonempty import needing_empty_inputs
+from shapewright.api.nonempty import needing_empty_inputs, unless_empty
 from shapewright.facts import DEAD, UNKNOWN, Fact, lattice
 from shapewright.facts.origins import is_named
 from shapewright.facts.text import show
@@ -114,7 +114,7 @@ def _contradicted(analysis: Analysis, written: Fact, found: Fact) -> Fact | None
 def _is_doubtful(needed: Condition, traced: Mapping[str, int] | None) -> bool:
     """Whether a condition on which an annotation rests fails at sizes that it should hold for."""
     if traced is None:
-        return all(map(is_named, needed.symbols))
+        return all(map(is_named, needed.symbols)) and unless_empty(needed) is not True
     return lattice.substitute(needed, lambda symbol: traced.get(str(symbol.name), symbol)) is False
 
 

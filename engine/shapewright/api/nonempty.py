@@ -21,8 +21,13 @@ def needing_empty_inputs(analysis: Analysis) -> list[tuple[Condition, str]]:
         for condition, node in analysis.scope.knowledge.constraints
         if node != ASSUMED
         and all(map(analysis.symbols.is_input_size, condition.symbols))
-        and _given(condition, {symbol.name for symbol in condition.symbols}) is False
+        and unless_empty(condition) is False
     ]
+
+
+def unless_empty(condition: Condition) -> Truth:
+    """The condition, where all of its sizes are at least 1."""
+    return _given(condition, {symbol.name for symbol in condition.symbols})
 
 
 def _given(condition: Condition, positive: set[Hashable]) -> Truth:

@@ -1,4 +1,4 @@
-"""The file's annotations follow the sizes that the user puts in the place of its names."""
+"""How the shapes that a file records are checked, and follow the sizes that the user gives."""
 
 import onnx.parser
 import pytest
@@ -46,3 +46,11 @@ def test_a_name_that_the_inputs_differ_on_says_nothing():
 def test_a_false_annotation_is_still_found():
     (warning,) = infer(RELU.replace("[h, w] y", "[w, h] y"), "[2, 4]", "[2]").warnings
     assert warning.message == "ignored the file's annotation float32[4, 2] of float32[2, 4]"
+
+
+@pytest.mark.parametrize(("stated", "is_stale"), [("1", False), ("h", True)])
+def test_an_annotation_need_not_hold_for_an_empty_input(stated, is_stale):
+    ends = "<int64[1] zero = {0}, int64[1] one = {1}>"
+    text = f"g ({INPUTS}) => (float[{stated}, w] y) {ends} {{ y = Slice (x, zero, one) }}"
+    result = infer(text, "[h, w]", "[h]")
+    assert (str(result["y"].shape), bool(result.warnings)) == ("(min(h, 1), w)", is_stale)
