@@ -1,6 +1,6 @@
 """Sums, products and factors of sizes."""
 
-from itertools import combinations
+from itertools import combinations, permutations
 from math import gcd
 
 from shapewright.sizes.algebra.atoms import Extreme, Quotient
@@ -37,6 +37,8 @@ def from_terms(terms: Terms, constant: int) -> Size:
         return half * terms[0][1] + constant
     if len(terms) > 1 and (paired := _without_opposed_extremes(terms)) is not None:
         return paired + constant
+    if len(terms) > 1 and (joined := _without_both_halves(terms)) is not None:
+        return joined + constant
     lo, hi = terms_interval(terms)
     if lo >= hi:
         return int(lo) + constant
@@ -52,6 +54,18 @@ def _other_half(terms: Terms) -> Size | None:
         return None
     down, up = whole[0] // 2, (whole[0] + 1) // 2
     return up if part[0] is down else down if part[0] is up else None
+
+
+def _without_both_halves(terms: Terms) -> Size | None:
+    """Beside `(x + 1) // 2`, `x // 2` is `x` less that. Splitting a padding in two gives both."""
+    quotients = [(m[0], c) for m, c in terms if isinstance(m[0], Quotient) and len(m) == 1]
+    for (down, c), (up, d) in permutations(quotients[:_MAX_PAIRED], 2):
+        (low, divisor), (high, other) = down.parts, up.parts
+        alike = divisor == other and down.symbols == up.symbols
+        if alike and isinstance(divisor, int) and 2 * (high - low) == divisor:
+            rest = from_terms(tuple([t for t in terms if t[0] not in ((down,), (up,))]), 0)
+            return rest + c * (low // (divisor // 2)) + (d - c) * up
+    return None
 
 
 def _without_opposed_extremes(terms: Terms) -> Size | None:

@@ -52,9 +52,6 @@ def by_constant(size: Expr, divisor: int) -> Size:
     lo, hi = size.lo // divisor, size.hi // divisor
     if lo == hi:
         return int(lo)
-    if size.hi - size.lo == 1:
-        # Its two values stay apart, as where a padding of `h % 2 + 1` is halved.
-        return size - int(size.lo - lo)
     whole, constant = divmod(size.constant, divisor)
     kept = tuple([term for term in size.terms if term[1] % divisor])
     if len(kept) < len(size.terms):
