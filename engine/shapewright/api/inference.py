@@ -17,7 +17,7 @@ from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike, SizeNames
 from shapewright.api.values import ValueLike, read_value
 from shapewright.errors import InputError, suggestion
-from shapewright.facts import UNKNOWN, Fact, Record, Shape, lattice
+from shapewright.facts import UNKNOWN, Fact, Record, Shape, lattice, lists
 from shapewright.formats import read_model
 from shapewright.gc_pause import gc_paused
 from shapewright.graph import INPUT, Model, Node, registry
@@ -147,14 +147,11 @@ def _emptied(model: Model, assumed: Mapping[str, Mapping[int, Fact]]) -> list[Co
     """A name that the user only ever makes 0 is 0 on the other inputs too, as a whole cache is."""
     if not any(0 in fact.shape for ports in assumed.values() for fact in ports.values()):
         return []
-    stated: dict[Expr, set[Any]] = {}
-    for node in model.graph.nodes.values():
-        if node.op == INPUT and type(old := node.attrs["fact"].shape) is tuple:
-            new = assumed.get(node.name, {}).get(0, Fact()).shape
-            new = new if type(new) is tuple and len(new) == len(old) else (UNKNOWN,) * len(old)
-            for name, size in zip(old, new, strict=True):
-                if isinstance(name, Expr):
-                    stated.setdefault(name, set()).add(size)
+    stated = lists.replacements(
+        (node.attrs["fact"].shape, assumed.get(node.name, {}).get(0, Fact()).shape)
+        for node in model.graph.nodes.values()
+        if node.op == INPUT
+    )
     tests = [sizes.equal(name, 0) for name, found in stated.items() if found == {0, UNKNOWN}]
     return [test for test in tests if isinstance(test, Condition)]
 

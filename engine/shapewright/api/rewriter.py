@@ -14,9 +14,9 @@ from shapewright.api.results import Result
 from shapewright.api.shapes import ShapeLike
 from shapewright.api.views import analysis_of
 from shapewright.formats import dialect_of
-from shapewright.formats.lazy import Functions
+from shapewright.formats.lazy import with_graphs
 from shapewright.gc_pause import gc_paused
-from shapewright.graph import Graph, Model
+from shapewright.graph import Model
 from shapewright.graph.dialect import ReadOptions
 from shapewright.graph.edits import Edits
 from shapewright.rewrite.bodies import Bodies, makes_up_shapes
@@ -100,9 +100,4 @@ def simplify(
 
 def _without_annotations(model: Model) -> Model:
     """What a file records of an op that has no rule is often stale, and an edit must not be."""
-
-    def bare(graph: Graph | None) -> Any:
-        return graph and dataclasses.replace(graph, annotations={})
-
-    functions = Functions(tuple(model.functions), lambda name: bare(model.functions.get(name)))
-    return dataclasses.replace(model, graph=bare(model.graph), functions=functions)
+    return with_graphs(model, lambda graph: dataclasses.replace(graph, annotations={}))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Final
 
 from shapewright.facts import elements
 from shapewright.facts.model import ANY_LIST, UNKNOWN, Axis, Fact, Items, Open
-from shapewright.sizes import bounds, symbol
+from shapewright.sizes import Expr, bounds, symbol
 
 MAX_LIST: Final = 4096
 """A longer list that a rule builds keeps only its length."""
@@ -141,3 +141,15 @@ def informative(value: Items) -> Items | None:
     """The value as a `Fact` stores it: None if no element is known."""
     items = known_items(value)
     return value if items and (items[0] is not UNKNOWN or set(items) != {UNKNOWN}) else None
+
+
+def replacements(shapes: Iterable[tuple[Any, Any]]) -> dict[Expr, set[Any]]:
+    """By each named axis of the old shapes, what the new ones have there. Unknown if nothing."""
+    found: dict[Expr, set[Any]] = {}
+    for old, new in shapes:
+        if type(old) is tuple:
+            fits = type(new) is tuple and len(new) == len(old)
+            for axis, size in zip(old, new if fits else (UNKNOWN,) * len(old), strict=True):
+                if isinstance(axis, Expr):
+                    found.setdefault(axis, set()).add(size)
+    return found

@@ -60,15 +60,22 @@ class Functions(Mapping[str, Graph]):
         return dict, (dict(self),)
 
 
+def with_graphs(model: Model, change: Callable[[Graph], Graph]) -> Model:
+    """The model with `change` applied to its graph, and to each function that is asked for."""
+    functions = model.functions
+
+    def body(name: str) -> Graph | None:
+        return change(functions[name]) if name in functions else None
+
+    return replace(model, graph=change(model.graph), functions=Functions(tuple(functions), body))
+
+
 def with_annotations(model: Model, change: Callable[[Fact], Fact]) -> Model:
     """The model with `change` applied to what the file claims, in every graph."""
-    once, functions = cache(change), model.functions
+    once = cache(change)
 
     def changed(graph: Graph) -> Graph:
         claims = Annotations(lambda: {ref: once(fact) for ref, fact in graph.annotations.items()})
         return replace(graph, annotations=claims)
 
-    def body(name: str) -> Graph | None:
-        return changed(functions[name]) if name in functions else None
-
-    return replace(model, graph=changed(model.graph), functions=Functions(tuple(functions), body))
+    return with_graphs(model, changed)
